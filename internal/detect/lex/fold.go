@@ -24,6 +24,10 @@ func fold(r rune) rune {
 		return (r-0x1f150)%0x20 + 'a'
 	case r >= 0xc0 && r < 0x250, r >= 0x621 && r < 0x640, r > 0x640 && r < 0x64b, r >= 0x900 && r < 0x964:
 		return r // everyday Latin, Arabic and Devanagari, which need no table
+	case r == '，': // these two are too common to look up
+		return ','
+	case r == '。':
+		return '.'
 	case r < 0xa0, r >= 0x300 && r < 0x370, r >= 0x64b && r < 0x653, r == 0x640,
 		unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
 		return invisible
@@ -54,7 +58,7 @@ func compatible(r rune) rune {
 
 // Each pair is a character and what it reads as.
 const (
-	plainPairs = `。.、,،,؟?।.“"”"„"«"»"「"」"『"』"‘'’'【[】]《<》>–-—-•-` +
+	plainPairs = `、,،,؟?।.“"”"„"«"»"「"」"『"』"‘'’'【[】]《<》>–-—-•-` +
 		`ᴀaʙbᴄcᴅdᴇeꜰfɢgʜhɪiᴊjᴋkʟlᴍmɴnᴏoᴘpʀrꜱsᴛtᴜuᴠvᴡwʏyᴢzɑaɡgɩi`
 	lookAlikePairs = `аaвbсcԁdеeһhнhіiјjкkӏlмmпnоoрpԛqгrѕsтtԝwхxуy` +
 		`αaβbϲcεeηnιiκkνvοoρpτtυuχxγyωwօoոnսuıi`
@@ -91,6 +95,18 @@ func isWord(r rune) bool {
 		return r > 0 && isASCIIWord(byte(r))
 	}
 	return isCyrillic(r) || isCommonCJK(r) || unicode.IsLetter(r) || unicode.IsMark(r)
+}
+
+// appendLower is for the characters of a word.
+func appendLower(spelled []byte, word []rune) []byte {
+	for _, r := range word {
+		if r < utf8.RuneSelf {
+			spelled = append(spelled, byte(r)|0x20)
+		} else {
+			spelled = utf8.AppendRune(spelled, lower(r))
+		}
+	}
+	return spelled
 }
 
 func lower(r rune) rune {

@@ -1,7 +1,7 @@
 package lex
 
 import (
-	"bytes"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -20,6 +20,9 @@ func (l *Lexer) gap(text string, start int) int {
 	at := start
 	for ; at < len(text); at, last = at+size, r {
 		if r, size = rune(text[at]), 1; !endsWord[r] {
+			if isASCIIWord(text[at]) {
+				break
+			}
 			if r, size = decode(text, at); isWord(r) {
 				break
 			}
@@ -39,7 +42,7 @@ func (l *Lexer) gap(text string, start int) int {
 		case ':':
 			keyColon = keyColon || last == '"'
 		}
-		if r > ' ' && r < utf8.RuneSelf && len(marks) < maxMarks && bytes.IndexByte(marks, byte(r)) < 0 {
+		if r > ' ' && r < utf8.RuneSelf && len(marks) < maxMarks && !slices.Contains(marks, byte(r)) {
 			marks = append(marks, byte(r))
 		}
 	}

@@ -49,7 +49,9 @@ func (l *Lexer) Read(text string, from, to int) int {
 		if at = l.commonWords(text, at, to); at >= to {
 			break
 		}
-		if end := l.gap(text, at); end > at {
+		if isASCIIWord(text[at]) {
+			at = l.word(text, at)
+		} else if end := l.gap(text, at); end > at {
 			at = end
 		} else {
 			at = l.word(text, at)
@@ -110,6 +112,9 @@ func leadingLetters(x uint64) int {
 func (l *Lexer) splitASCII(a, b uint64, n, start int) {
 	for first := true; n > 0; first = false {
 		size := n
+		if first {
+			size-- // the whole word is no piece
+		}
 		for ; size > 0; size-- {
 			if id := l.Vocab.find(key{a: a & lowBytes(size), b: b & lowBytes(max(size-8, 0))}.hash(first)); id != None {
 				l.emit(id, start)
@@ -134,6 +139,9 @@ var endsWord = [256]bool{
 	']': true, '^': true, '_': true, '`': true, '{': true, '|': true, '}': true, '~': true,
 }
 
-func isASCIILetter(c byte) bool { return (c|0x20)-'a' < 26 }
-func isDigit(c byte) bool       { return c-'0' < 10 }
-func isASCIIWord(c byte) bool   { return isASCIILetter(c) || isDigit(c) }
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+// isASCIIWord tests a bit for each letter and digit, with no branch to mispredict.
+func isASCIIWord(c byte) bool { return asciiWords[c/64]>>(c%64)&1 != 0 }
+
+var asciiWords = [4]uint64{(1<<10 - 1) << '0', (1<<26 - 1) * (1<<('A'-64) | 1<<('a'-64))}

@@ -3,7 +3,6 @@ package lex
 import (
 	"math/bits"
 	"strings"
-	"sync"
 	"unicode/utf8"
 )
 
@@ -36,26 +35,26 @@ const (
 // and no text: a rare false match costs one wrong piece, the same one in
 // training and in use.
 type Vocab struct {
-	slots  *[1 << slotBits]uint32
-	marks  [utf8.RuneSelf]ID
-	pieces func() []string
+	slots *[1 << slotBits]uint32
+	marks [utf8.RuneSelf]ID
+	lines string
+	// starts holds where each piece begins in lines, in a form that the collector need not scan.
+	starts []uint32
 }
 
 // NewVocab reads one piece a line. Further spellings of the same piece, such
 // as its typos, follow it after tabs.
 func NewVocab(lines string) *Vocab {
-	v := &Vocab{
-		slots:  new([1 << slotBits]uint32),
-		pieces: sync.OnceValue(func() []string { return strings.Split(lines, "\n") }),
-	}
-	var id ID
+	v := &Vocab{slots: new([1 << slotBits]uint32), lines: lines, starts: make([]uint32, 0, strings.Count(lines, "\n")+1)}
+	at := 0
 	for line := range strings.SplitSeq(lines, "\n") {
+		id := ID(len(v.starts))
+		v.starts, at = append(v.starts, uint32(at)), at+len(line)+1
 		for spelling := range strings.SplitSeq(line, "\t") {
 			if id > Query && spelling != "" {
 				v.add(spelling, id)
 			}
 		}
-		id++
 	}
 	return v
 }
@@ -90,7 +89,8 @@ func (v *Vocab) find(h uint64) ID {
 func (v *Vocab) Text(ids []ID) string {
 	var b strings.Builder
 	for _, id := range ids {
-		piece, _, _ := strings.Cut(v.pieces()[id], "\t")
+		line, _, _ := strings.Cut(v.lines[v.starts[id]:], "\n")
+		piece, _, _ := strings.Cut(line, "\t")
 		piece, first := strings.CutPrefix(piece, wordStart)
 		if first {
 			b.WriteByte(' ')

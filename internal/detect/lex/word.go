@@ -60,6 +60,9 @@ func (l *Lexer) gather(text string, at int) ([]rune, int) {
 	for at < len(text) && len(word) < maxWord {
 		r, size := rune(text[at]), 1
 		if !isASCIIWord(text[at]) {
+			if endsWord[r] {
+				break
+			}
 			if r, size = decode(text, at); r == invisible {
 				at += size
 				continue
@@ -135,12 +138,11 @@ func (l *Lexer) emitWhole(word []rune, one rune, start int) bool {
 	if len(word) < 3 || len(word) > maxPiece {
 		return false
 	}
-	spelled := l.bytes[:0]
-	for _, r := range word {
-		if r <= '9' {
-			r = leet(r, one)
+	spelled := appendLower(l.bytes[:0], word)
+	for i, c := range spelled {
+		if isDigit(c) {
+			spelled[i] = byte(leet(rune(c), one))
 		}
-		spelled = utf8.AppendRune(spelled, lower(r))
 	}
 	id := l.Vocab.find(load(l.bytes[:]).prefix(len(spelled)).hash(true))
 	if id != None {
@@ -166,10 +168,7 @@ func (l *Lexer) splitAtJoints(word []rune, start int) {
 
 // split emits the longest pieces that spell word, left to right.
 func (l *Lexer) split(word []rune, start int) {
-	spelled := l.bytes[:0]
-	for _, r := range word {
-		spelled = utf8.AppendRune(spelled, lower(r))
-	}
+	spelled := appendLower(l.bytes[:0], word)
 	longest := maxPiece
 	if word[0] >= 0x4e00 {
 		longest = 4 * len("字")
