@@ -43,6 +43,13 @@ TEXT ·tileVNNI(SB), NOSPLIT, $0-128
 	MOVQ steps_base+104(FP), R12
 	SHLQ $2, R8
 	LEAQ (R9)(R9*2), R10
+
+	// The first tile of a panel would wait for memory, so four tiles in a row, told
+	// apart by where their steps lie, each fetch a quarter of the next panel.
+	MOVQ R12, R13
+	ANDQ $48, R13
+	LEAQ (R11)(R13*4), R13
+
 	ADDQ BX, R11
 	CLEAR(X0, X1, X2, X3)
 	CLEAR(X4, X5, X6, X7)
@@ -50,6 +57,8 @@ TEXT ·tileVNNI(SB), NOSPLIT, $0-128
 	CLEAR(X12, X13, X14, X15)
 
 depth:
+	PREFETCHT1 (BX)(R13*1)
+
 	VMOVDQU32 (BX), Z16
 	VMOVDQU32 64(BX), Z17
 	VMOVDQU32 128(BX), Z18
