@@ -10,6 +10,8 @@ package lex
 
 import (
 	"math/bits"
+	"runtime"
+	"time"
 	"unicode/utf8"
 )
 
@@ -22,9 +24,10 @@ type Lexer struct {
 	// encoded run that it came from.
 	Starts []int32
 
-	depth     int // encoded runs that enclose the text being read
-	plainTo   int // no encoded run starts before this offset
-	spacedEnd int // where the last spaced-out word ended
+	depth     int       // encoded runs that enclose the text being read
+	plainTo   int       // no encoded run starts before this offset
+	spacedEnd int       // where the last spaced-out word ended
+	lastLong  time.Time // when a long stretch was last read
 	runes     [maxWord]rune
 	bytes     [maxWord*utf8.UTFMax + maxPiece]byte
 }
@@ -44,6 +47,10 @@ func (l *Lexer) Drop(n int) {
 // from which to go on. Reading a text in parts gives the same pieces as
 // reading it whole.
 func (l *Lexer) Read(text string, from, to int) int {
+	const worthWarming = 4 << 10
+	if to-from >= worthWarming {
+		l.warm()
+	}
 	at := from
 	for at < to {
 		if at = l.commonWords(text, at, to); at >= to {
@@ -58,6 +65,21 @@ func (l *Lexer) Read(text string, from, to int) int {
 		}
 	}
 	return at
+}
+
+// warm reads the vocabulary through after a pause, in which other programs will
+// have had the cache. That is much quicker than a wait for memory at each word.
+func (l *Lexer) warm() {
+	const slotsPerLine = 16
+	now := time.Now()
+	if now.Sub(l.lastLong) > time.Millisecond {
+		var all uint32
+		for i, slots := 0, l.Vocab.slots; i < len(slots); i += slotsPerLine {
+			all |= slots[i]
+		}
+		runtime.KeepAlive(all)
+	}
+	l.lastLong = now
 }
 
 func (l *Lexer) emit(id ID, start int) {
