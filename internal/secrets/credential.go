@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 )
@@ -26,7 +27,8 @@ func findPrivateKeys(text string, found []Match) []Match {
 func findTokens(text string, found []Match) []Match {
 	const shortest = 15
 	for i := shortest - 1; i < len(text); i += shortest {
-		if !isWord(text[i]) {
+		// Such a word has at least eight of its bytes up to i, or from i on.
+		if !unbroken(text[i-7:]) && !unbroken(text[i:]) || !isWord(text[i]) {
 			continue
 		}
 		start, end := afterEscape(text, runStart(text, i, isWord)), runEnd(text, i, isWord)
@@ -41,6 +43,16 @@ func findTokens(text string, found []Match) []Match {
 		i = end
 	}
 	return found
+}
+
+// unbroken reports whether text opens with eight bytes that may all be a word's:
+// ASCII, and none of the spaces and punctuation that come before '-'.
+func unbroken(text string) bool {
+	if len(text) < 8 {
+		return false
+	}
+	x := binary.LittleEndian.Uint64([]byte(text[:8]))
+	return (x-'-'*eachByte|x)&highBits == 0
 }
 
 // tokenEnd gives the end of the token that starts with the word at

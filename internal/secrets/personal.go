@@ -1,6 +1,8 @@
 package secrets
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -35,10 +37,7 @@ func findAtSigns(text string, found []Match) []Match {
 
 // findNumbers finds card, phone and social security numbers, and IBANs as they are printed.
 func findNumbers(text string, found []Match) []Match {
-	for i := 0; i < len(text); i++ {
-		if !isDigit(text[i]) {
-			continue
-		}
+	for i := nextDigit(text, 0); i < len(text); i = nextDigit(text, i+1) {
 		if m, ok := spacedIBAN(text, i); ok {
 			found, i = append(found, m), m.End
 			continue
@@ -52,6 +51,17 @@ func findNumbers(text string, found []Match) []Match {
 		i = n.end
 	}
 	return found
+}
+
+// nextDigit gives the offset of the first digit from i on, or at least len(text).
+func nextDigit(text string, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		x := binary.LittleEndian.Uint64([]byte(text[i:i+8])) ^ '0'*eachByte
+		if digits := (x - 10*eachByte) &^ x & highBits; digits != 0 {
+			return i + bits.TrailingZeros64(digits)/8
+		}
+	}
+	return runEnd(text, i, func(c byte) bool { return !isDigit(c) })
 }
 
 // number is a run of digit groups.

@@ -85,6 +85,12 @@ func Label(kind Kind, value string) string {
 	return kind.String() + " …" + strings.ToValidUTF8(value[len(value)-4:], "")
 }
 
+// These test eight bytes at a time.
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
 func isDigit(c byte) bool   { return c-'0' < 10 }
 func isLetter(c byte) bool  { return (c|0x20)-'a' < 26 }
 func isCapital(c byte) bool { return c-'A' < 26 }

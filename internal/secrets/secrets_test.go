@@ -33,9 +33,11 @@ func TestFind(t *testing.T) {
 		{"call ", "415-555-0132", "", Phone},
 		{`{"date_of_birth":"`, "1990-04-01", `"}`, Address},
 	} {
-		text := c.before + c.value + c.after
-		if found := Find(text); len(found) != 1 || found[0].Kind != c.kind || text[found[0].Start:found[0].End] != c.value {
-			t.Errorf("%q: found %v, want the %s", text, found, c.kind)
+		for offset := range 32 { // the searches skip, so where a value lies matters
+			text := strings.Repeat(" ", offset) + c.before + c.value + c.after
+			if found := Find(text); len(found) != 1 || found[0].Kind != c.kind || text[found[0].Start:found[0].End] != c.value {
+				t.Errorf("%q: found %v, want the %s", text, found, c.kind)
+			}
 		}
 	}
 }
