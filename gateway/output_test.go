@@ -89,6 +89,21 @@ func TestTheCapCountsWhatIsDelivered(t *testing.T) {
 	r.equal(r.pages(r.call("mail__reviews", `{}`), "read_more", 20_000) == text, true)
 }
 
+func TestTheCapIsExactForTextsNearIt(t *testing.T) {
+	const limit, sentence = 5000, "The kettle boils in two minutes. "
+	r := newRig(t, func(o *gateway.Options) { o.Settings.MaxOutputTokens = limit })
+	largest := 0
+	for n := 500; n < 750; n++ {
+		r.mail.says(strings.Repeat(sentence, n))
+		if result := r.call("mail__search", `{}`); !result.IsError {
+			largest = max(largest, tokens.Count(result.Text))
+		}
+	}
+	if largest > limit || largest < limit-30 {
+		t.Errorf("the largest result has %d tokens", largest)
+	}
+}
+
 func TestOurOwnToolsAreCheap(t *testing.T) {
 	r := newRig(t, func(o *gateway.Options) { o.Upstreams = nil })
 	if n := tokens.Count(r.listed()); n > 700 {

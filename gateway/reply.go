@@ -3,6 +3,7 @@ package gateway
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/toolweir/toolweir/internal/policy"
 	"github.com/toolweir/toolweir/internal/tokens"
@@ -16,6 +17,8 @@ type section struct {
 	text     sanitize.Text
 	encoding spotlight.Encoding
 	wary     bool
+	// roomy is from [limit.countAhead], and may be nil.
+	roomy func() bool
 }
 
 // reply is a result before it is fenced and capped.
@@ -90,10 +93,34 @@ func (j *job) limit() limit {
 
 func (l limit) holds(text string) bool { return len(text) <= l.bytes && tokens.Within(text, l.tokens) }
 
+// frameBytes is room for a fence and our own words. No byte is more than a token.
+const frameBytes = 512
+
+// countAhead starts to count a long text, so that the detector can read it
+// meanwhile. roomy waits, and reports whether the text leaves room for a frame.
+func (l limit) countAhead(text string) (roomy func() bool) {
+	if len(text) <= l.tokens {
+		return nil
+	}
+	// Twice the room, as the text may split differently where it meets the frame.
+	roomy = sync.OnceValue(func() bool { return tokens.Within(text, l.tokens-2*frameBytes) })
+	go roomy()
+	return roomy
+}
+
+// counted reports whether a reply is known to have few enough tokens, as rendered.
+func (r reply) counted(rendered string) bool {
+	if len(r.sections) != 1 {
+		return false
+	}
+	s := r.sections[0]
+	return s.roomy != nil && s.encoding.For(s.text) == spotlight.None && len(rendered)-len(s.text.String()) <= frameBytes && s.roomy()
+}
+
 // whole gives a reply in one piece, or refuses it.
 func (j *job) whole(r reply) (Result, error) {
 	result, l := j.render(r), j.limit()
-	if l.holds(result.Text) {
+	if len(result.Text) <= l.bytes && r.counted(result.Text) || l.holds(result.Text) {
 		return result, nil
 	}
 	detail := fmt.Sprintf("As delivered it is %d bytes, and this client's limit is %d.", len(result.Text), l.bytes)

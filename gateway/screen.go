@@ -29,34 +29,44 @@ func ScanOutput(text string) Scan {
 
 // screened is text that has been sanitized and scanned.
 type screened struct {
-	text sanitize.Text
+	text  sanitize.Text
+	parts []sanitize.Text
 	// hidden is what a person would not have seen in it.
 	hidden   string
+	defused  sanitize.Kinds
 	findings []Finding
 	score    float64
 }
 
-func screen(parts []sanitize.Raw, mode sanitize.Mode, without policy.Layers) (s screened) {
-	texts := make([]sanitize.Text, len(parts))
+func screen(parts []sanitize.Raw, mode sanitize.Mode, without policy.Layers) screened {
+	s := clean(parts, mode)
+	s.detect(without)
+	return s
+}
+
+func clean(parts []sanitize.Raw, mode sanitize.Mode) (s screened) {
+	s.parts = make([]sanitize.Text, len(parts))
 	var hidden []string
-	var defused sanitize.Kinds
 	for i, part := range parts {
 		cleaned := sanitize.Clean(part, mode)
-		texts[i], hidden, defused = cleaned.Text, append(hidden, cleaned.Hidden...), defused|cleaned.Defused
+		s.parts[i], hidden, s.defused = cleaned.Text, append(hidden, cleaned.Hidden...), s.defused|cleaned.Defused
 	}
-	s.text, s.hidden = sanitize.Join(texts, "\n"), strings.Join(hidden, "\n\n")
+	s.text, s.hidden = sanitize.Join(s.parts, "\n"), strings.Join(hidden, "\n\n")
+	return s
+}
+
+func (s *screened) detect(without policy.Layers) {
 	if without.Has(policy.Detector) {
-		return s
+		return
 	}
 	// The whole shows what is split across parts, and each part its own structure.
-	if s.scan(s.text.String(), ""); len(texts) > 1 && rules.Worst(s.findings) < rules.High {
-		for _, text := range texts {
+	if s.scan(s.text.String(), ""); len(s.parts) > 1 && rules.Worst(s.findings) < rules.High {
+		for _, text := range s.parts {
 			s.scan(text.String(), "")
 		}
 	}
 	s.scan(s.hidden, "In hidden text: ")
-	s.noteDefused(defused)
-	return s
+	s.noteDefused()
 }
 
 func (s *screened) scan(text, where string) {
@@ -87,12 +97,12 @@ func exceptionDigest(source, text string) string {
 }
 
 // noteDefused reports the tricks that honest text has no use for.
-func (s *screened) noteDefused(defused sanitize.Kinds) {
+func (s *screened) noteDefused() {
 	for _, trick := range []struct {
 		kinds sanitize.Kinds
 		rule  string
 	}{{sanitize.Fence, "output.forged-fence"}, {sanitize.Tags, "output.tag-characters"}} {
-		if defused.Has(trick.kinds) {
+		if s.defused.Has(trick.kinds) {
 			rule, _ := rules.Lookup(trick.rule)
 			s.findings = append(s.findings, Finding{Rule: rule.ID, Severity: rule.Severity, Message: rule.Summary})
 		}
@@ -123,7 +133,9 @@ func (j *job) cleaning(o origins.Origin, untrusted bool) sanitize.Mode {
 // from it, and gives the section that may go into a reply.
 func (j *job) admit(ctx context.Context, in incoming) (section, error) {
 	a := j.main
-	s := screen(in.parts, in.mode, j.settings.Without)
+	s := clean(in.parts, in.mode)
+	roomy := j.limit().countAhead(s.text.String())
+	s.detect(j.settings.Without)
 	whole := s.whole()
 	outside, unchecked := j.classify(ctx, whole)
 	s.findings = append(s.findings, outside...)
@@ -151,7 +163,7 @@ func (j *job) admit(ctx context.Context, in incoming) (section, error) {
 		}
 		return section{}, refused
 	}
-	body := section{source: in.source, text: s.text, encoding: d.Encoding(j.settings.encodings()), wary: d.Wary}
+	body := section{source: in.source, text: s.text, encoding: d.Encoding(j.settings.encodings()), wary: d.Wary, roomy: roomy}
 	return body, j.put(ctx, j.taint(in, s.text.String(), d.Suspicious)...)
 }
 

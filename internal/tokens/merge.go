@@ -26,6 +26,13 @@ type counter struct {
 	best [2 * window]uint32
 
 	unmerged []span
+	batch    [256]piece
+	touched  uint64
+}
+
+type piece struct {
+	size int
+	hash uint64
 }
 
 type span struct{ start, size int }

@@ -32,22 +32,37 @@ func Within(s string, limit int) bool {
 	least, most := 0, len(s)
 	undecided := func() bool { return least <= limit && most > limit }
 	c.unmerged = c.unmerged[:0]
-	var size int
-	for at := 0; at < len(s) && undecided(); at += size {
-		if size = c.nextPiece(s[at:]); c.rank(s[at:], size) != none {
-			least, most = least+1, most-size+1
-		} else {
-			least, c.unmerged = least+2, append(c.unmerged, span{at, size})
+	for at := 0; at < len(s) && undecided(); {
+		for _, p := range c.split(s, at) {
+			if at += p.size; c.find(p.hash) != none {
+				least, most = least+1, most-p.size+1
+			} else {
+				least, c.unmerged = least+2, append(c.unmerged, span{at - p.size, p.size})
+			}
 		}
 	}
-	for _, piece := range c.unmerged {
+	for _, p := range c.unmerged {
 		if !undecided() {
 			break
 		}
-		n, _ := c.take(s[piece.start:], piece.size, limit-least+3)
-		least, most = least+n-2, most-piece.size+n
+		n, _ := c.take(s[p.start:], p.size, limit-least+3)
+		least, most = least+n-2, most-p.size+n
 	}
 	return least <= limit && most <= limit
+}
+
+// split gives a batch of the pieces from s[at:] on. It touches each one's slot in
+// a loop with nothing else to do, so that the processor fetches many at once.
+func (c *counter) split(s string, at int) []piece {
+	batch := c.batch[:0]
+	for at < len(s) && len(batch) < cap(batch) {
+		size := c.nextPiece(s[at:])
+		batch, at = append(batch, piece{size, c.hash(s[at:], size)}), at+size
+	}
+	for _, p := range batch {
+		c.touched |= c.slots[firstSlot(p.hash)]
+	}
+	return batch
 }
 
 // Prefix returns the length in bytes of the longest prefix of s that has at most

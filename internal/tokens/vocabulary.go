@@ -64,11 +64,9 @@ func load() *vocabulary {
 }
 
 // rank returns the rank of s[:size]. The text after it makes hashing quicker.
-func (v *vocabulary) rank(s string, size int) uint32 {
-	if size > longestToken {
-		return none
-	}
-	hash := v.hash(s, size)
+func (v *vocabulary) rank(s string, size int) uint32 { return v.find(v.hash(s, size)) }
+
+func (v *vocabulary) find(hash uint64) uint32 {
 	for i := firstSlot(hash); v.slots[i] != 0; i = (i + 1) % slotCount {
 		if rank := v.slots[i] ^ hash<<rankBits; rank < none {
 			return uint32(rank)
@@ -79,7 +77,7 @@ func (v *vocabulary) rank(s string, size int) uint32 {
 
 func (v *vocabulary) hash(s string, size int) uint64 {
 	if size >= 8 {
-		return maphash.String(v.seed, s[:size])
+		return maphash.String(v.seed, s[:min(size, longestToken+1)])
 	}
 	var word uint64
 	if len(s) >= 8 {
