@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"unicode/utf8"
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/rules"
@@ -57,7 +58,7 @@ func Lines(ctx context.Context, r io.Reader, w io.Writer, bad func(error)) (Tall
 	go func() {
 		defer close(work)
 		defer close(ordered)
-		readErr = split(textfile.NewReader(bufio.NewReaderSize(r, 256<<10)), func(b *batch) bool {
+		readErr = split(r, func(b *batch) bool {
 			select {
 			case ordered <- b:
 				work <- b
@@ -102,6 +103,17 @@ func writeAnswers(ctx context.Context, ordered <-chan *batch, out *bufio.Writer,
 
 // split cuts r into batches, until emit returns false.
 func split(r io.Reader, emit func(*batch) bool) error {
+	in := bufio.NewReader(r)
+	first, err := in.Peek(1)
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// The decoder passes on 4 KB at a time, and ASCII opens no byte order mark.
+	if r = in; first[0] >= utf8.RuneSelf {
+		r = textfile.NewReader(in)
+	}
 	chunk := make([]byte, 64<<10)
 	var partial []byte
 	line, overlong := 1, false
