@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -137,5 +138,11 @@ func serveStdio(ctx context.Context, p *parts, statement string) error {
 	defer end()
 	asker := approval.NewAsker(p.store, console.NewApprovalPage(p.store))
 	defer asker.Close()
-	return mcpserver.ServeStdio(ctx, g, task, os.Stdin, os.Stdout, mcpserver.Options{Version: version(), Fallback: asker})
+	in, restore := polledStdin()
+	defer restore()
+	// One gateway runs for each agent, and most of its heap is tables that never change.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	return mcpserver.ServeStdio(ctx, g, task, in, os.Stdout, mcpserver.Options{Version: version(), Fallback: asker})
 }

@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 )
 
 // bufferSize is the capacity of a pipe, so that one read empties it.
 const bufferSize = 64 << 10
+
+// longLine is a size at which one line outweighs the rest of the heap.
+const longLine = 4 << 20
 
 // TooLarge is the error for a line that was skipped. The reader can go on.
 type TooLarge struct {
@@ -61,6 +65,10 @@ func (r *Reader) line() ([]byte, error) {
 			return bytes.Join(append(chunks, chunk), nil), err
 		}
 		chunks, size = append(chunks, bytes.Clone(chunk)), size+len(chunk)
+		if len(chunks) == longLine/bufferSize {
+			// Left to itself, the collector would make room for several such lines.
+			runtime.GC()
+		}
 	}
 }
 
