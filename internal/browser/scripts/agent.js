@@ -9,7 +9,8 @@ globalThis.agent = (() => {
   let known = new Map();
   let serials = 0;
   let changed = true;
-  let refreshed = Promise.resolve();
+  /** @type {Promise<void> | undefined} the latest reading of the tools, until it is known to be over */
+  let refreshing;
   /** @type {Limits} */
   let limits = { tools: 0, bytes: 0, manual: [] };
   /** @type {Map<number, AbortController>} */
@@ -80,7 +81,7 @@ globalThis.agent = (() => {
   /** @param {Limits} within */
   async function list(within) {
     limits = within;
-    await (refreshed = refresh());
+    await (refreshing = refresh());
     return JSON.stringify([...known].map(([name, { serial, definition }]) => ({ name, serial, definition })));
   }
 
@@ -88,8 +89,8 @@ globalThis.agent = (() => {
   // framework's render. An idle page costs no wait.
   function drained(limit = 50) {
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, limit);
-      scheduler.postTask(() => resolve(clearTimeout(timer)), { priority: "background" });
+      setTimeout(resolve, limit);
+      scheduler.postTask(() => resolve(null), { priority: "background" });
     });
   }
 
@@ -136,11 +137,14 @@ globalThis.agent = (() => {
     const over = form && new AbortController();
     running.set(id, cancel);
     // A form holds one set of values, so its calls take turns.
-    const [ahead, turn] = [turns.get(name), Promise.withResolvers()];
-    if (form) turns.set(name, turn.promise);
+    const [ahead, turn] = [turns.get(name), form && Promise.withResolvers()];
+    if (turn) turns.set(name, turn.promise);
     try {
-      await ahead;
-      await (changed ? (refreshed = refresh()) : refreshed);
+      // Each await costs a stack trace, since the guard follows asynchronous calls.
+      if (ahead) await ahead;
+      const reading = changed ? (refreshing = refresh()) : refreshing;
+      if (reading) await reading;
+      if (refreshing === reading) refreshing = undefined;
       const entry = known.get(name);
       if (!document.modelContext || entry?.serial !== serial) return { kind: "stale" };
       const answer = { kind: "value", text: "", timer: 0 };
@@ -164,8 +168,8 @@ globalThis.agent = (() => {
     } finally {
       running.delete(id);
       over?.abort();
-      turn.resolve(null);
-      if (turns.get(name) === turn.promise) turns.delete(name);
+      turn?.resolve(null);
+      if (turn && turns.get(name) === turn.promise) turns.delete(name);
     }
   }
 
