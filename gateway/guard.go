@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolweir/toolweir/internal/policy"
 	"github.com/toolweir/toolweir/origins"
+	"github.com/toolweir/toolweir/sanitize"
 )
 
 // refusedVisit is a navigation that a page attempted in vain.
@@ -120,7 +121,7 @@ func endpoint(method, url string) string {
 	const longest = 500
 	name, _, _ := strings.Cut(method+" "+url, "?")
 	if len(name) > longest {
-		name = clip(name, longest) + digest(name)
+		name = sanitize.Clip(name, longest) + digest(name)
 	}
 	return storable(name)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/toolweir/toolweir/hints"
 	"github.com/toolweir/toolweir/internal/policy"
 	"github.com/toolweir/toolweir/internal/secrets"
+	"github.com/toolweir/toolweir/sanitize"
 )
 
 // What a record keeps of long things.
@@ -109,14 +110,7 @@ func (t *Task) write(ctx context.Context, r Record, durable bool) error {
 // loggable redacts before it cuts, so that no secret survives by being cut in two.
 func loggable(s string, limit int) string {
 	const longestSecret = 4 << 10
-	return storable(clip(secrets.Redact(s[:min(len(s), limit+longestSecret)]), limit))
-}
-
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:limit], "") + "…"
+	return storable(sanitize.Clip(secrets.Redact(s[:min(len(s), limit+longestSecret)]), limit))
 }
 
 // storable makes text fit for any database.

@@ -69,7 +69,7 @@ func (j *job) listing(ctx context.Context, t *tab, query string) (Result, error)
 
 // matching gives the tools whose name or description holds the most words of the query.
 func matching(tools []*offer, query string) (best []*offer) {
-	words := strings.Fields(strings.ToLower(clip(query, 200)))
+	words := strings.Fields(strings.ToLower(sanitize.Clip(query, 200)))
 	most := min(1, len(words))
 	for _, tool := range tools {
 		text, score := strings.ToLower(tool.Name+" "+tool.Description), 0

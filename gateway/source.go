@@ -59,6 +59,9 @@ type Explained struct {
 	Err         error
 }
 
+// Explain puts an adapter's own sentence, which the agent may read, in front of err.
+func Explain(explanation string, err error) error { return &Explained{explanation, err} }
+
 func (e *Explained) Error() string { return e.Explanation + ": " + e.Err.Error() }
 func (e *Explained) Unwrap() error { return e.Err }
 

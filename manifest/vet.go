@@ -188,9 +188,4 @@ func findingAt(rule string, severity rules.Severity, message, text string, start
 }
 
 // excerpt gives about limit bytes of s, safe to show.
-func excerpt(s string, limit int) string {
-	if len(s) > limit {
-		s = strings.ToValidUTF8(s[:limit], "") + "…"
-	}
-	return sanitize.Visible(s)
-}
+func excerpt(s string, limit int) string { return sanitize.Visible(sanitize.Clip(s, limit)) }

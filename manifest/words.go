@@ -2,6 +2,7 @@ package manifest
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -39,21 +40,12 @@ func (l wordLists) in(list string, words []string) bool {
 	phrases := l[list]
 	for i, word := range words {
 		for _, rest := range phrases[word] {
-			if startsWith(words[i+1:], rest) {
+			if after := words[i+1:]; len(after) >= len(rest) && slices.Equal(after[:len(rest)], rest) {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-func startsWith(words, prefix []string) bool {
-	for i, w := range prefix {
-		if i >= len(words) || words[i] != w {
-			return false
-		}
-	}
-	return true
 }
 
 // wordsOf splits at punctuation and at camelCase humps, in lower case.

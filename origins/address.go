@@ -42,3 +42,10 @@ func (o Origin) Local() bool {
 	}
 	return o.host == "localhost" || strings.HasSuffix(o.host, ".localhost")
 }
+
+// Loopback reports whether a host, as a URL spells it, is this machine for any
+// client. A name under localhost is not: only browsers keep that from a resolver.
+func Loopback(host string) bool {
+	addr, _ := netip.ParseAddr(host)
+	return host == "localhost" || addr.IsLoopback()
+}

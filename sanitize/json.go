@@ -24,55 +24,6 @@ var ErrTooDeep = fmt.Errorf("JSON nests more than %d deep", MaxDepth)
 // path makes the string's JSON Pointer, and works only during the call. A key
 // has the pointer of its value.
 func WalkJSON(doc []byte, visit func(path func() string, key bool, s string) error) error {
-	return walk(doc, func(path func() string, key bool, s string, _, _ int) error {
-		return visit(path, key, s)
-	})
-}
-
-// RewriteJSON replaces every key and string in doc with what edit returns, and
-// keeps all else byte for byte: numbers, order, spacing, and the spelling of
-// strings that edit leaves alone. It is as strict as [WalkJSON], and returns
-// doc itself when nothing changed.
-func RewriteJSON(doc []byte, edit func(path func() string, key bool, s string) string) ([]byte, error) {
-	var out []byte
-	var copied int
-	err := walk(doc, func(path func() string, key bool, s string, start, end int) error {
-		edited := edit(path, key, s)
-		if edited == s {
-			return nil
-		}
-		var err error
-		out, err = jsontext.AppendQuote(append(out, doc[copied:start]...), edited)
-		copied = end
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if out == nil {
-		return doc, nil
-	}
-	return append(out, doc[copied:]...), nil
-}
-
-// A walker is pooled with its buffers, since most documents are small.
-type walker struct {
-	in       bytes.Buffer // jsontext reads a bytes.Buffer in place
-	dec      jsontext.Decoder
-	unquoted []byte
-}
-
-var walkers = sync.Pool{New: func() any { return new(walker) }}
-
-func newWalker(doc []byte, options ...jsontext.Options) *walker {
-	w := walkers.Get().(*walker)
-	w.in = *bytes.NewBuffer(doc)
-	w.dec.Reset(&w.in, options...)
-	return w
-}
-
-// walk visits each string with the offsets of its literal in doc.
-func walk(doc []byte, visit func(path func() string, key bool, s string, start, end int) error) error {
 	w := newWalker(doc)
 	defer w.release()
 	dec := &w.dec
@@ -93,8 +44,7 @@ func walk(doc []byte, visit func(path func() string, key bool, s string, start, 
 			return invalidJSON(err)
 		}
 		parent, count := dec.StackIndex(dec.StackDepth())
-		end := int(dec.InputOffset())
-		if err := visit(path, parent == '{' && count%2 == 1, w.unquote(literal), end-len(literal), end); err != nil {
+		if err := visit(path, parent == '{' && count%2 == 1, w.unquote(literal)); err != nil {
 			return err
 		}
 	}
@@ -102,6 +52,22 @@ func walk(doc []byte, visit func(path func() string, key bool, s string, start, 
 		return fmt.Errorf("invalid JSON: text after the value, at offset %d", len(doc)-len(rest))
 	}
 	return nil
+}
+
+// A walker is pooled with its buffers, since most documents are small.
+type walker struct {
+	in       bytes.Buffer // jsontext reads a bytes.Buffer in place
+	dec      jsontext.Decoder
+	unquoted []byte
+}
+
+var walkers = sync.Pool{New: func() any { return new(walker) }}
+
+func newWalker(doc []byte, options ...jsontext.Options) *walker {
+	w := walkers.Get().(*walker)
+	w.in = *bytes.NewBuffer(doc)
+	w.dec.Reset(&w.in, options...)
+	return w
 }
 
 func (w *walker) unquote(literal []byte) string {

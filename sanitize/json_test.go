@@ -47,21 +47,13 @@ func TestWalkJSONStopsAtTheVisitorsError(t *testing.T) {
 	}
 }
 
-func FuzzRewriteJSON(f *testing.F) {
+func FuzzWalkJSON(f *testing.F) {
 	f.Add(honest["json"])
 	f.Add(`[{"a":"\ud800"},{"a":1,"a":2}]`)
 	f.Fuzz(func(t *testing.T, doc string) {
-		in := []byte(doc)
-		same, err := RewriteJSON(in, func(_ func() string, _ bool, s string) string { return s })
-		if errors.Is(err, ErrTooDeep) {
-			return
-		}
-		if (err == nil) != jsontext.Value(doc).IsValid() || err == nil && string(same) != doc {
-			t.Fatalf("%q became %q, %v", doc, same, err)
-		}
-		longer, err := RewriteJSON(in, func(_ func() string, _ bool, s string) string { return s + `"` })
-		if err == nil && !jsontext.Value(longer).IsValid() || string(in) != doc {
-			t.Fatalf("%q became %q, and is now %q", doc, longer, in)
+		err := WalkJSON([]byte(doc), ignore)
+		if !errors.Is(err, ErrTooDeep) && (err == nil) != jsontext.Value(doc).IsValid() {
+			t.Fatalf("%q gave %v", doc, err)
 		}
 	})
 }

@@ -1,7 +1,5 @@
 package sanitize
 
-import "strings"
-
 // Kinds is a set of the things that [Clean] defuses.
 type Kinds uint16
 
@@ -17,20 +15,5 @@ const (
 	RemoteImage                     // an image that a client would fetch to show
 )
 
-var kindNames = [...]string{
-	"invisible", "tags", "bidi", "escapes", "fence", "template-token", "hidden-html", "remote-image",
-}
-
 // Has reports whether k holds any of other.
 func (k Kinds) Has(other Kinds) bool { return k&other != 0 }
-
-// String lists the kinds' names, separated by commas.
-func (k Kinds) String() string {
-	var names []string
-	for i, name := range kindNames {
-		if k.Has(1 << i) {
-			names = append(names, name)
-		}
-	}
-	return strings.Join(names, ",")
-}

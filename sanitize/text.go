@@ -47,12 +47,13 @@ func (t Text) Live() bool { return t.live }
 // Slice returns the text between two byte offsets. Each is clamped to the text
 // and moved back to the start of a rune, so consecutive slices lose nothing.
 func (t Text) Slice(from, to int) Text {
-	from, to = runeStart(t.s, from), runeStart(t.s, to)
+	from, to = RuneStart(t.s, from), RuneStart(t.s, to)
 	t.s = t.s[from:max(from, to)]
 	return t
 }
 
-func runeStart(s string, at int) int {
+// RuneStart clamps an offset to s, and moves it back to the start of the rune that holds it.
+func RuneStart(s string, at int) int {
 	if at >= len(s) {
 		return len(s)
 	}

@@ -45,3 +45,11 @@ func escapeWhere(s string, needed func(rune) bool) string {
 	}
 	return apply(s, edits)
 }
+
+// Clip cuts s to at most limit bytes, between runes, and marks a cut with "…".
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return s[:RuneStart(s, limit)] + "…"
+}

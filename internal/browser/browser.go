@@ -179,7 +179,7 @@ func (b *Browser) connect() (e *engine, err error) {
 	if b.options.Attach == "" {
 		e.conn, err = b.launch(ctx, b.options.Show, e.handle)
 	} else if e.conn, err = devtools.Attach(ctx, b.options.Attach, e.handle); err != nil {
-		err = explain("the browser to attach to did not answer; start it with --remote-debugging-port", err)
+		err = gateway.Explain("the browser to attach to did not answer; start it with --remote-debugging-port", err)
 	}
 	if err != nil {
 		return nil, err
@@ -195,23 +195,19 @@ func (b *Browser) launch(ctx context.Context, visible bool, handle devtools.Hand
 	path := b.options.Path
 	if path == "" {
 		if path, err = devtools.Find(); err != nil {
-			return nil, explain("no browser is installed; install Chromium, Chrome or Edge, or name one in TOOLWEIR_BROWSER", err)
+			return nil, gateway.Explain("no browser is installed; install Chromium, Chrome or Edge, or name one in TOOLWEIR_BROWSER", err)
 		}
 	}
 	if conn, err = devtools.Launch(ctx, path, visible, handle); err != nil {
 		if visible {
-			return nil, explain("the browser did not start; a visible window needs a display", err)
+			return nil, gateway.Explain("the browser did not start; a visible window needs a display", err)
 		}
-		return nil, explain("the browser did not start; `toolweir doctor` says why", err)
+		return nil, gateway.Explain("the browser did not start; `toolweir doctor` says why", err)
 	}
 	return conn, nil
 }
 
-func explain(explanation string, err error) error {
-	return &gateway.Explained{Explanation: explanation, Err: err}
-}
-
 func noWebMCP(err error) error {
-	return explain("this browser has no WebMCP; use a current Chromium, Chrome or Edge, started with --enable-features=WebMCP if you attach to it",
+	return gateway.Explain("this browser has no WebMCP; use a current Chromium, Chrome or Edge, started with --enable-features=WebMCP if you attach to it",
 		errors.Join(errors.New("document.modelContext is missing"), err))
 }

@@ -62,7 +62,7 @@ func (p *page) call(ctx context.Context, c toolCall) (gateway.Output, error) {
 // bind finds the very tool that was checked, and gives the arguments for agent.call.
 func (p *page) bind(ctx context.Context, c toolCall) (*document, []any, error) {
 	if inexactInteger(c.arguments) {
-		return nil, nil, explain("an argument is an integer that JavaScript would round; send it as a string", gateway.ErrArguments)
+		return nil, nil, gateway.Explain("an argument is an integer that JavaScript would round; send it as a string", gateway.ErrArguments)
 	}
 	var (
 		d           *document
@@ -119,7 +119,7 @@ func (p *page) unanswered(op *operation, call any, err error) (answer, error) {
 	case errors.Is(err, devtools.ErrTooLarge):
 		return answer{Kind: "large"}, nil
 	case errors.Is(err, devtools.ErrClosed) || p.life.Err() != nil:
-		return answer{}, explain("the page or the browser ended during the call", err)
+		return answer{}, gateway.Explain("the page or the browser ended during the call", err)
 	case strings.Contains(err.Error(), "uniqueContextId not found"):
 		return answer{Kind: "stale"}, nil
 	}
@@ -130,7 +130,7 @@ func (p *page) unanswered(op *operation, call any, err error) (answer, error) {
 	moved := p.navigations[op.document.frame] != nil || op.document.gone && p.progress.committed.After(op.began)
 	moved = moved || op.document.gone && p.parents[op.document.frame] != ""
 	if op.invocation == "" || !moved || len(p.visiting) > 0 {
-		return answer{}, explain("the page went away during the call", err)
+		return answer{}, gateway.Explain("the page went away during the call", err)
 	}
 	return answer{Kind: "none"}, nil
 }

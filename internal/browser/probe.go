@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/browser/devtools"
 	"github.com/toolweir/toolweir/origins"
 )
@@ -40,7 +41,7 @@ func (b *Browser) Probe(ctx context.Context) (version string, err error) {
 	const text = "1234567890123456789"
 	out, err := p.call(ctx, toolCall{"echo", []byte(`{"text":"` + text + `"}`), tools[0].Definition, tools[0].Origin, tools[0].Document, true})
 	if err == nil && string(out.Body) != text {
-		err = explain("this browser's WebMCP is not one that the gateway can use; update the browser", fmt.Errorf("a tool that echoes %s gave %q", text, out.Body))
+		err = gateway.Explain("this browser's WebMCP is not one that the gateway can use; update the browser", fmt.Errorf("a tool that echoes %s gave %q", text, out.Body))
 	}
 	return about.Product, err
 }

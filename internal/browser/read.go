@@ -108,11 +108,11 @@ func (p *page) mainDocument() (*document, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := context.Cause(p.life); err != nil {
-		return nil, explain("the page has ended", err)
+		return nil, gateway.Explain("the page has ended", err)
 	}
 	d := p.documentIn(p.tab.target)
 	if d == nil || p.top.IsZero() {
-		return nil, explain("the tab holds no page to read", errors.New("no document with an origin"))
+		return nil, gateway.Explain("the tab holds no page to read", errors.New("no document with an origin"))
 	}
 	return d, nil
 }

@@ -21,7 +21,7 @@ func (p *page) Visit(ctx context.Context, permit gateway.VisitPermit) error {
 	if fresh {
 		var err error
 		if state, err = p.browser.signIn(ctx, p.conn, spec.Origin); err != nil {
-			return explain("the saved sign-in could not be used; the user can run `toolweir login` again", err)
+			return gateway.Explain("the saved sign-in could not be used; the user can run `toolweir login` again", err)
 		}
 	}
 	return p.visit(ctx, spec.URL, state)
@@ -65,7 +65,7 @@ func (p *page) visit(ctx context.Context, address string, state *siteState) erro
 		p.conn.Post(p.tab.id, devtools.StopLoading, nil)
 		return err
 	case result.Download:
-		return explain("the address is a download, and downloads are refused", errors.New(result.Error))
+		return gateway.Explain("the address is a download, and downloads are refused", errors.New(result.Error))
 	case result.Error != "":
 		return p.whyNotLoaded(op, errors.New(result.Error))
 	}
@@ -85,7 +85,7 @@ func (p *page) whyNotLoaded(op *operation, err error) error {
 	}
 	for _, known := range []error{proxy.ErrUnresolved, proxy.ErrUnreachable, proxy.ErrOwnPort} {
 		if errors.Is(cause, known) {
-			return explain(known.Error(), cause)
+			return gateway.Explain(known.Error(), cause)
 		}
 	}
 	if cause != nil {
@@ -101,8 +101,8 @@ func (p *page) whyNotLoaded(op *operation, err error) error {
 		{"ERR_PROXY_CONNECTION", "the attached browser cannot reach the gateway's proxy; if it runs in a container, attach to the container's own address"},
 	} {
 		if strings.Contains(err.Error(), known[0]) {
-			return explain(known[1], err)
+			return gateway.Explain(known[1], err)
 		}
 	}
-	return explain("the address gave no page", err)
+	return gateway.Explain("the address gave no page", err)
 }

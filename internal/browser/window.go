@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/browser/devtools"
 	"github.com/toolweir/toolweir/internal/proxy"
 	"github.com/toolweir/toolweir/origins"
@@ -139,7 +140,7 @@ func openWindow(ctx context.Context, conn *devtools.Conn, via *proxy.Proxy, tabs
 		conn.Send("", devtools.CreateTarget, devtools.Params{"url": "about:blank", "browserContextId": browserContext, "newWindow": true}))
 	open := tabs.list()
 	if err != nil || len(open) == 0 {
-		return "", explain("the browser opened no window", errors.Join(devtools.ErrDetached, err))
+		return "", gateway.Explain("the browser opened no window", errors.Join(devtools.ErrDetached, err))
 	}
 	session := open[0].Session
 	conn.Post(session, devtools.EnablePage, nil)

@@ -4,6 +4,8 @@ package secrets
 
 import (
 	"cmp"
+	"errors"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -72,6 +74,14 @@ func Redact(text string) string {
 		return text
 	}
 	return b.String() + text[done:]
+}
+
+// WithoutURL drops the address from an HTTP client's error, since it may hold a key.
+func WithoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
 }
 
 // Label names a value well enough for its owner to know it, and no better.

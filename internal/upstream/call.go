@@ -103,7 +103,7 @@ func (s *session) converse(ctx context.Context, r request) ([]byte, error) {
 			return result, err
 		}
 		if asked += max(len(round.Requests), 1); asked > maxQuestions {
-			return nil, explain("the server kept asking for input", fmt.Errorf("more than %d times", maxQuestions))
+			return nil, gateway.Explain("the server kept asking for input", fmt.Errorf("more than %d times", maxQuestions))
 		}
 		if r.params, err = round.answer(ctx, params, r.events); err != nil {
 			return nil, err
@@ -120,7 +120,7 @@ func (round inputRequired) answer(ctx context.Context, params []byte, events gat
 	for _, key := range slices.Sorted(maps.Keys(round.Requests)) {
 		question := round.Requests[key]
 		if question.Method != "elicitation/create" {
-			return nil, explain("the server needs sampling or roots, which toolweir refuses", errors.New(quote(question.Method)))
+			return nil, gateway.Explain("the server needs sampling or roots, which toolweir refuses", errors.New(quote(question.Method)))
 		}
 		answers = withMember(answers, key, elicit(ctx, events, question.Params))
 	}

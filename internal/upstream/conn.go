@@ -167,7 +167,7 @@ func (c *conn) receive(data []byte, during *exchange) {
 		case err == nil:
 			c.dispatch(m, during)
 		case looksLikeAnswer(data):
-			c.unreadable(m, explain("the server's answer could not be read", errors.New(quote(err.Message))))
+			c.unreadable(m, gateway.Explain("the server's answer could not be read", errors.New(quote(err.Message))))
 		}
 	}
 }

@@ -13,11 +13,6 @@ const maxQuoted = 2 << 10
 
 var errClosed = errors.New("the gateway is shutting down")
 
-// explain puts our own sentence, which the agent may read, in front of err.
-func explain(sentence string, err error) error {
-	return &gateway.Explained{Explanation: sentence, Err: err}
-}
-
 func notSent(err error) error {
 	if errors.Is(err, gateway.ErrNotSent) {
 		return err
@@ -35,4 +30,4 @@ func alreadySent(err error) error {
 }
 
 // quote makes a server's text short, and inert on a terminal.
-func quote(text string) string { return sanitize.Visible(text[:min(len(text), maxQuoted)]) }
+func quote(text string) string { return sanitize.Visible(sanitize.Clip(text, maxQuoted)) }

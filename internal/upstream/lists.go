@@ -74,7 +74,7 @@ func (l *lists) load(ctx context.Context, hello greeting) error {
 	l.declared = hello.Capabilities
 	catalog := &gateway.Catalog{Instructions: jsonrpc.String(hello.Instructions)}
 	if err := l.read(ctx, listings[0], catalog); err != nil {
-		return explain("the server did not list its tools", err)
+		return gateway.Explain("the server did not list its tools", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()

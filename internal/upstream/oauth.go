@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -12,6 +11,9 @@ import (
 	mcpauth "github.com/mark3labs/mcp-go/client/transport"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/origins"
 )
 
 const oauthTimeout = 30 * time.Second
@@ -74,7 +76,7 @@ func (m *machineTokens) token(ctx context.Context, rejected *http.Response) (str
 	}
 	token, err := m.fetch(ctx)
 	if err != nil {
-		return "", explain("toolweir could not get an access token for the server", errors.New(quote(err.Error())))
+		return "", gateway.Explain("toolweir could not get an access token for the server", errors.New(quote(err.Error())))
 	}
 	m.current = *token
 	return token.AccessToken, nil
@@ -128,7 +130,7 @@ func (u *userTokens) token(ctx context.Context, rejected *http.Response) (string
 }
 
 func (u *userTokens) needsSignIn(err error) error {
-	return explain(fmt.Sprintf("the server needs the user to sign in, by running `toolweir authorize %s` in a terminal", u.spec.Name), err)
+	return gateway.Explain(fmt.Sprintf("the server needs the user to sign in, by running `toolweir authorize %s` in a terminal", u.spec.Name), err)
 }
 
 // resource names the server to its authorization server, without any key in its address.
@@ -166,12 +168,8 @@ func (s secureOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (s secureOnly) check(address *url.URL) error {
 	server, err := url.Parse(s.spec.URL)
-	if address.Scheme == "https" || err == nil && address.Scheme == "http" && loopback(address) && loopback(server) {
+	if address.Scheme == "https" || err == nil && address.Scheme == "http" && origins.Loopback(address.Hostname()) && origins.Loopback(server.Hostname()) {
 		return nil
 	}
 	return errors.New("OAuth needs https, unless both servers are on this machine")
-}
-
-func loopback(address *url.URL) bool {
-	return address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
 }

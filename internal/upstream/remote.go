@@ -9,10 +9,11 @@ import (
 	"mime"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"sync/atomic"
 
+	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/jsonrpc"
+	"github.com/toolweir/toolweir/internal/secrets"
 	"github.com/toolweir/toolweir/origins"
 )
 
@@ -89,7 +90,7 @@ func (r *remote) roundTrip(ctx context.Context, method, address string, header h
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	req, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), method, address, bytes.NewReader(body))
 	if err != nil {
-		return nil, notSent(withoutURL(err))
+		return nil, notSent(secrets.WithoutURL(err))
 	}
 	req.Header = header.Clone()
 	resp, err := r.client.Do(req)
@@ -97,17 +98,9 @@ func (r *remote) roundTrip(ctx context.Context, method, address string, header h
 	case err == nil:
 		return resp, nil
 	case connected.Load():
-		return nil, explain("the connection to the server broke", withoutURL(err))
+		return nil, gateway.Explain("the connection to the server broke", secrets.WithoutURL(err))
 	}
-	return nil, notSent(explain("the server could not be reached", fmt.Errorf("%w: %w", errUnreachable, withoutURL(err))))
-}
-
-// withoutURL drops the address from an error, since it may hold a key.
-func withoutURL(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
+	return nil, notSent(gateway.Explain("the server could not be reached", fmt.Errorf("%w: %w", errUnreachable, secrets.WithoutURL(err))))
 }
 
 // statusError is a response that was not a success.
@@ -131,7 +124,7 @@ func readFailure(resp *http.Response) error {
 	if resp.StatusCode/100 == 3 {
 		sentence += ", a redirect that toolweir does not follow; its config needs the server's final address"
 	}
-	err := explain(sentence, &statusError{resp.StatusCode, jsonrpc.Trim(body)})
+	err := gateway.Explain(sentence, &statusError{resp.StatusCode, jsonrpc.Trim(body)})
 	if resp.StatusCode/100 == 4 && resp.StatusCode != http.StatusRequestTimeout {
 		return notSent(err)
 	}

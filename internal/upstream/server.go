@@ -98,7 +98,7 @@ func (s *Server) session(ctx context.Context) (*session, error) {
 		select {
 		case <-now.replaced:
 		case <-ctx.Done():
-			return nil, notSent(explain("the server is still starting", ctx.Err()))
+			return nil, notSent(gateway.Explain("the server is still starting", ctx.Err()))
 		}
 	}
 }
@@ -157,7 +157,7 @@ func (s *Server) connect() (*session, error) {
 	defer cancel()
 	session, err := connect(ctx, s.ctx, s.spec)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = explain(fmt.Sprintf("the server did not start within %v", timeout), err)
+		err = gateway.Explain(fmt.Sprintf("the server did not start within %v", timeout), err)
 	}
 	return session, err
 }
@@ -176,8 +176,7 @@ func (s *Server) pause(backoff time.Duration) {
 
 func (s *Server) report(err error) {
 	if s.spec.Report != nil {
-		text := err.Error()
-		s.spec.Report(sanitize.Visible(text[:min(len(text), 4*maxQuoted)]))
+		s.spec.Report(sanitize.Visible(sanitize.Clip(err.Error(), 4*maxQuoted)))
 	}
 }
 

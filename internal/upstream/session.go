@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/jsonrpc"
 )
 
@@ -87,7 +88,7 @@ func (c *conn) handshake(ctx context.Context) (greeting, error) {
 	}
 	hello, modernErr := c.discover(ctx)
 	if modernErr != nil {
-		return hello, explain("the server refused the MCP handshake", errors.Join(err, modernErr))
+		return hello, gateway.Explain("the server refused the MCP handshake", errors.Join(err, modernErr))
 	}
 	return hello, nil
 }
@@ -129,13 +130,13 @@ func (c *conn) greet(ctx context.Context, method string, params []byte) (hello g
 		return hello, fmt.Errorf("%s: %w", method, err)
 	}
 	if err := json.Unmarshal(result, &hello, lenient); err != nil {
-		return hello, explain("the server's handshake could not be read", errors.New(quote(err.Error())))
+		return hello, gateway.Explain("the server's handshake could not be read", errors.New(quote(err.Error())))
 	}
 	return hello, nil
 }
 
 func unknownRevision(version string) error {
-	return explain("the server speaks no revision of MCP that toolweir knows", fmt.Errorf("it offers %q", quote(version)))
+	return gateway.Explain("the server speaks no revision of MCP that toolweir knows", fmt.Errorf("it offers %q", quote(version)))
 }
 
 // subscribe keeps open the request on which a server of 2026-07-28 announces changes.

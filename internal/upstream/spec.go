@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/config"
 )
 
@@ -46,7 +47,7 @@ type Spec struct {
 func FromConfig(name string, entry config.Server) Spec {
 	entry, err := entry.Resolve()
 	if err != nil {
-		return Spec{Name: name, unusable: explain("the server's entry in toolweir's config cannot be used", fmt.Errorf("mcpServers.%s: %w", name, err))}
+		return Spec{Name: name, unusable: gateway.Explain("the server's entry in toolweir's config cannot be used", fmt.Errorf("mcpServers.%s: %w", name, err))}
 	}
 	spec := Spec{
 		Name:    name,

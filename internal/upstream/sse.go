@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/jsonrpc"
 )
 
@@ -30,9 +31,9 @@ func dialSSE(ctx context.Context, c *conn, spec Spec) (transport, error) {
 	messages := new(eventReader).messages(resp.Body)
 	if t.endpoint, err = readEndpoint(messages, resp.Request.URL); err != nil {
 		t.close()
-		return nil, explain("the server named no usable address for messages", errors.Join(err, ctx.Err()))
+		return nil, gateway.Explain("the server named no usable address for messages", errors.Join(err, ctx.Err()))
 	}
-	go func() { c.end(explain("the connection to the server broke", c.read(messages, nil))) }()
+	go func() { c.end(gateway.Explain("the connection to the server broke", c.read(messages, nil))) }()
 	return t, nil
 }
 

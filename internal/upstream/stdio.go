@@ -46,7 +46,7 @@ func startStdio(_ context.Context, c *conn, spec Spec) (transport, error) {
 	}
 	if err != nil {
 		stdout.Close()
-		return nil, explain("the server's command could not be started", err)
+		return nil, gateway.Explain("the server's command could not be started", err)
 	}
 	go t.write()
 	go t.run(cmd, stdout)
@@ -61,13 +61,13 @@ func (t *stdio) run(cmd *exec.Cmd, stdout *os.File) {
 		_ = t.conn.read(jsonrpc.NewReader(stdout, gateway.MaxMessageBytes), nil)
 		close(drained)
 		if !within(exitGrace, t.exited) {
-			t.conn.end(explain("the server stopped", t.stderr.addTo(errors.New("it closed its standard output"))))
+			t.conn.end(gateway.Explain("the server stopped", t.stderr.addTo(errors.New("it closed its standard output"))))
 		}
 	}()
 	err := cmd.Wait()
 	t.family.kill()
 	within(exitGrace, drained)
-	t.conn.end(explain("the server stopped", t.stderr.addTo(cmp.Or(err, errors.New("exit status 0")))))
+	t.conn.end(gateway.Explain("the server stopped", t.stderr.addTo(cmp.Or(err, errors.New("exit status 0")))))
 	go stdout.Close() // on Windows this waits for a read that is in progress
 }
 
@@ -80,7 +80,7 @@ func (t *stdio) write() {
 		case m := <-t.outbox:
 			// The exit status is the better reason, where one is coming.
 			if err := out.Write(m); err != nil && !within(exitGrace, t.exited) {
-				t.conn.end(explain("the server stopped", t.stderr.addTo(err)))
+				t.conn.end(gateway.Explain("the server stopped", t.stderr.addTo(err)))
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (t *stdio) send(ctx context.Context, m jsonrpc.Message) error {
 	case t.outbox <- m:
 		return nil
 	case <-ctx.Done():
-		return explain("the server is not reading its input", ctx.Err())
+		return gateway.Explain("the server is not reading its input", ctx.Err())
 	case <-t.conn.ctx.Done():
 		return context.Cause(t.conn.ctx)
 	}

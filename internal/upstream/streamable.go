@@ -110,7 +110,7 @@ func (t *streamable) fail(x *exchange, err error) {
 	}
 	if errors.Is(err, errSessionExpired) || errors.Is(err, errUnreachable) {
 		// Other calls in flight were sent, though this one was not.
-		t.conn.end(explain("the connection to the server was lost", alreadySent(err)))
+		t.conn.end(gateway.Explain("the connection to the server was lost", alreadySent(err)))
 	}
 	x.outcome <- outcome{err: err}
 }
@@ -138,12 +138,12 @@ func (t *streamable) exchange(ctx context.Context, x *exchange) error {
 	body, err := io.ReadAll(io.LimitReader(resp.Body, gateway.MaxMessageBytes+1))
 	switch {
 	case err != nil:
-		return explain("the connection to the server broke", err)
+		return gateway.Explain("the connection to the server broke", err)
 	case len(body) > gateway.MaxMessageBytes:
 		return gateway.ErrTooLarge
 	}
 	t.conn.receive(jsonrpc.Trim(body), x)
-	return explain("the server's response was not an MCP answer", fmt.Errorf("status %d, type %q", resp.StatusCode, quote(mediaType(resp))))
+	return gateway.Explain("the server's response was not an MCP answer", fmt.Errorf("status %d, type %q", resp.StatusCode, quote(mediaType(resp))))
 }
 
 // follow reads a request's events, and resumes the stream where the server allows that.
@@ -159,7 +159,7 @@ func (t *streamable) follow(ctx context.Context, stream io.Reader, x *exchange) 
 			idle = -1
 		}
 	}
-	return explain("the connection to the server broke", alreadySent(err))
+	return gateway.Explain("the connection to the server broke", alreadySent(err))
 }
 
 func (t *streamable) get(ctx context.Context, events *eventReader, during *exchange) error {
