@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/toolweir/toolweir/internal/policy"
 	"github.com/toolweir/toolweir/sanitize"
 	"github.com/toolweir/toolweir/spotlight"
 )
@@ -103,7 +102,7 @@ func readOutput(out Output, gate sizeGate) (c content, err error) {
 			err = checkDepth(result.StructuredContent)
 		}
 		if err != nil {
-			return c, &refusal{rule: policy.RuleMalformed, cause: err}
+			return c, malformed(err)
 		}
 	case out.Form == Failure || !readPageResult(out.Body, &result):
 		result = mcpResult{Content: []mcpBlock{{Type: "text", Text: string(out.Body)}}, IsError: out.Form == Failure || result.IsError}
@@ -119,11 +118,8 @@ func readOutput(out Output, gate sizeGate) (c content, err error) {
 }
 
 func checkDepth(doc []byte) error {
-	if bytes.Count(doc, []byte("["))+bytes.Count(doc, []byte("{")) <= MaxJSONDepth {
-		return nil
-	}
-	if err := sanitize.WalkJSON(doc, func(func() string, bool, string) error { return nil }); errors.Is(err, sanitize.ErrTooDeep) {
-		return err
+	if sanitize.Deeper(doc, MaxJSONDepth) {
+		return sanitize.ErrTooDeep
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -244,4 +245,16 @@ func FuzzOutput(f *testing.F) {
 			t.Fatalf("the fence is broken:\n%s", text)
 		}
 	})
+}
+
+func TestBrokenUnicodeDoesNotHideDepth(t *testing.T) {
+	r := newRig(t)
+	r.mail.gives(gateway.MCPResult, `{"content":[],"structuredContent":["\ud800",`+strings.Repeat("[", 200)+strings.Repeat("]", 201)+`}`)
+	r.refused("output.malformed", "mail__search", `{}`)
+}
+
+func TestTheLargestCapStillPages(t *testing.T) {
+	r := newRig(t, func(o *gateway.Options) { o.Settings.MaxOutputTokens = math.MaxInt })
+	r.open(shop).shows(shop, "Kitchen things.")
+	r.equal(r.ok("read_page", at(shop, "", `{}`))[0].Body, "Kitchen things.")
 }

@@ -108,6 +108,8 @@ func sendFailed(ctx context.Context, err error) error {
 	return after(o, err)
 }
 
+func malformed(err error) error { return &refusal{rule: policy.RuleMalformed, cause: err} }
+
 func storeFailed(err error) error { return &refusal{rule: policy.RuleStoreFailed, cause: err} }
 
 // sentence turns an error's text into a sentence.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/toolweir/toolweir/hints"
 	"github.com/toolweir/toolweir/internal/permit"
-	"github.com/toolweir/toolweir/internal/policy"
 	"github.com/toolweir/toolweir/origins"
 )
 
@@ -165,5 +164,3 @@ func (s *server) request(ctx context.Context, j *job, p CallPermit) (Output, err
 	out, err := s.Server.Request(ctx, p, events{j, s})
 	return out, sendFailed(ctx, err)
 }
-
-func malformed(err error) error { return &refusal{rule: policy.RuleMalformed, cause: err} }

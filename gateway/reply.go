@@ -72,7 +72,7 @@ type limit struct{ tokens, bytes int }
 // limit gives the user's cap, or the client's own if that is lower: a client
 // that cuts a result short would cut off the end of its fence.
 func (j *job) limit() limit {
-	l := limit{tokens: j.settings.MaxOutputTokens, bytes: MaxMessageBytes}
+	l := limit{tokens: min(j.settings.MaxOutputTokens, MaxMessageBytes), bytes: MaxMessageBytes}
 	switch {
 	case j.off(policy.Spotlight):
 		return limit{MaxMessageBytes, MaxMessageBytes}
@@ -143,7 +143,7 @@ func (j *job) sizeGate(mode sanitize.Mode) sizeGate {
 	if j.settings.PageOverflow {
 		return sizeGate{MaxMessageBytes, l.tokens}
 	}
-	return sizeGate{max(256<<10, min(MaxMessageBytes, min(l.tokens, MaxMessageBytes)*bytesPerToken)), l.tokens}
+	return sizeGate{max(256<<10, min(MaxMessageBytes, l.tokens*bytesPerToken)), l.tokens}
 }
 
 func (g sizeGate) check(texts []sanitize.Raw) error {

@@ -6,12 +6,13 @@ import (
 	"fmt"
 
 	"github.com/toolweir/toolweir/internal/permit"
+	"github.com/toolweir/toolweir/sanitize"
 )
 
 // The stated limits. Input past one is refused before any work is done on it.
 const (
 	MaxMessageBytes = 16 << 20
-	MaxJSONDepth    = 128
+	MaxJSONDepth    = sanitize.MaxDepth
 	MaxTools        = 1000
 )
 

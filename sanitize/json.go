@@ -54,6 +54,22 @@ func WalkJSON(doc []byte, visit func(path func() string, key bool, s string) err
 	return nil
 }
 
+// Deeper reports whether JSON nests more than limit deep. Duplicate keys and
+// broken Unicode do not stop the count.
+func Deeper(doc []byte, limit int) bool {
+	if bytes.Count(doc, []byte("{"))+bytes.Count(doc, []byte("[")) <= limit {
+		return false
+	}
+	w := newWalker(doc, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	defer w.release()
+	for w.dec.StackDepth() <= limit {
+		if _, err := w.dec.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // A walker is pooled with its buffers, since most documents are small.
 type walker struct {
 	in       bytes.Buffer // jsontext reads a bytes.Buffer in place

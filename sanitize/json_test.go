@@ -47,6 +47,14 @@ func TestWalkJSONStopsAtTheVisitorsError(t *testing.T) {
 	}
 }
 
+func TestDeeperCountsBracketsOutsideStrings(t *testing.T) {
+	for doc, want := range map[string]bool{`[["\"[[[["],[]]`: false, `[["\\",[]]]`: true, `{"a":"\ud800","a":[[]]}`: true} {
+		if Deeper([]byte(doc), 2) != want {
+			t.Errorf("%s: want %t", doc, want)
+		}
+	}
+}
+
 func FuzzWalkJSON(f *testing.F) {
 	f.Add(honest["json"])
 	f.Add(`[{"a":"\ud800"},{"a":1,"a":2}]`)

@@ -57,12 +57,6 @@ func TestMembersRefusesNestedDuplicates(t *testing.T) {
 	}
 }
 
-func TestDeeperIgnoresStrings(t *testing.T) {
-	if Deeper([]byte(`[["\"[[[["],[]]`), 2) || !Deeper([]byte(`[["\\",[]]]`), 2) {
-		t.Fatal("wrong depth")
-	}
-}
-
 func TestReaderSkipsWhatIsTooLarge(t *testing.T) {
 	const limit = 1 << 20
 	exact := strings.Repeat("x", limit)

@@ -48,7 +48,7 @@ type Message struct {
 
 // Parse reads one message, whose fields then point into data. Params and Result
 // are well formed, but may be deep, or hold duplicate keys or invalid UTF-8:
-// see [Members] and [Deeper]. With an error, the message holds whatever ID and
+// see [Members]. With an error, the message holds whatever ID and
 // Method could be made out, so that the right party can be told.
 func Parse(data []byte) (Message, *Error) {
 	m, err := parse(data)

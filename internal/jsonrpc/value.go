@@ -97,17 +97,3 @@ func AppendString(dst []byte, text string) []byte {
 	dst, _ = jsontext.AppendQuote(dst, text)
 	return dst
 }
-
-// Deeper reports whether well-formed JSON nests more than limit deep.
-func Deeper(value []byte, limit int) bool {
-	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= limit {
-		return false
-	}
-	var n nesting
-	for _, c := range value {
-		if n.step(c); n.depth > limit {
-			return true
-		}
-	}
-	return false
-}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/jsonrpc"
+	"github.com/toolweir/toolweir/sanitize"
 )
 
 // maxClientName bounds a name that travels in every session id.
@@ -78,7 +79,7 @@ func (r *request) readParams() *jsonrpc.Error {
 		params = []byte("{}")
 	}
 	// The limit is on the arguments, which lie one level down.
-	if jsonrpc.Deeper(params, gateway.MaxJSONDepth+1) {
+	if sanitize.Deeper(params, gateway.MaxJSONDepth+1) {
 		return invalidParams("params are nested over the limit of %d levels", gateway.MaxJSONDepth)
 	}
 	var meta, version, info, capabilities []byte
