@@ -46,6 +46,8 @@ type Page interface {
 type PageState struct {
 	URL    string
 	Origin origins.Origin
+	// Status is the HTTP status that the main frame's document came with, or 0.
+	Status int
 	// Tools holds the tools of every frame, the main frame's first.
 	Tools []PageTool
 	// Gone means that the tab or the browser has ended.

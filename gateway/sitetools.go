@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/toolweir/toolweir/internal/policy"
@@ -60,7 +61,7 @@ func (j *job) listing(ctx context.Context, t *tab, query string) (Result, error)
 	if top := view.state.Origin; shown == 0 && strings.HasPrefix(top.String(), "http:") && !top.Local() {
 		note += " Browsers offer WebMCP only over https."
 	}
-	r.notes = append([]string{note}, turnedBack.notes()...)
+	r.notes = slices.Concat(view.statusNotes(), []string{note}, turnedBack.notes())
 	if withheld > 0 {
 		r.notes = append(r.notes, fmt.Sprintf("toolweir withheld %d tool(s).", withheld))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -68,6 +69,15 @@ func (v pageView) toolsAt(o origins.Origin) []*offer {
 	return nil
 }
 
+// statusNotes warns of an error page. It is still shown, since some hosts serve
+// a working application that way.
+func (v pageView) statusNotes() []string {
+	if v.state.Status < 400 {
+		return nil
+	}
+	return []string{"The site answered with HTTP status " + strconv.Itoa(v.state.Status) + ", so this is likely an error page."}
+}
+
 // tell notes that the agent is about to hear of a view. It gives what the agent
 // heard before, and any navigation refused since.
 func (t *tab) tell(v pageView) (before pageView, turnedBack *refusedVisit) {
@@ -97,7 +107,12 @@ func (j *job) addPageChanges(ctx context.Context, result Result) Result {
 		return result
 	}
 	before, turnedBack := j.tab.tell(now)
-	r := reply{notes: append(turnedBack.notes(), "What changed on the page:")}
+	moved := before.state == nil || before.state.URL != now.state.URL || before.state.Status != now.state.Status
+	r := reply{notes: turnedBack.notes()}
+	if moved {
+		r.notes = append(r.notes, now.statusNotes()...)
+	}
+	r.notes = append(r.notes, "What changed on the page:")
 	sites := slices.Clone(now.sites)
 	for _, s := range before.sites {
 		if !slices.ContainsFunc(sites, func(other siteView) bool { return other.origin == s.origin }) {
@@ -106,7 +121,7 @@ func (j *job) addPageChanges(ctx context.Context, result Result) Result {
 	}
 	for _, s := range sites {
 		var lines []string
-		if s.origin == now.state.Origin && (turnedBack != nil || before.state == nil || before.state.URL != now.state.URL) {
+		if s.origin == now.state.Origin && (turnedBack != nil || moved) {
 			lines = j.addressLines(now, turnedBack)
 		}
 		lines = append(lines, j.toolChanges(before.toolsAt(s.origin), s.tools)...)

@@ -24,12 +24,21 @@ type commitEvent struct {
 	Frame struct {
 		ID       string `json:"id"`
 		Parent   string `json:"parentId"`
+		Loader   string `json:"loaderId"`
 		URL      string `json:"url"`
 		Fragment string `json:"urlFragment"`
 		Origin   string `json:"securityOrigin"`
 		// Unreachable is the address that an error page stands for.
 		Unreachable string `json:"unreachableUrl"`
 	} `json:"frame"`
+}
+
+// arrival is the head of the response to a request.
+type arrival struct {
+	Request  string `json:"requestId"`
+	Response struct {
+		Status int `json:"status"`
+	} `json:"response"`
 }
 
 // navigation is a frame's way to its next document.
@@ -113,6 +122,14 @@ func (p *page) handleFrames(s *session, event devtools.Event) {
 				p.publish()
 			}
 		})
+	case "Network.responseReceived":
+		if n := p.navigations[p.tab.target]; n != nil {
+			on(event, func(a arrival) {
+				if a.Request == n.loader { // a navigation's request goes by its loader's id
+					p.arrival = a
+				}
+			})
+		}
 	case "Page.frameNavigated":
 		on(event, func(e commitEvent) { p.committed(s, e) })
 	case "Page.domContentEventFired":
@@ -149,6 +166,10 @@ func (p *page) committed(s *session, e commitEvent) {
 	p.top, _ = origins.Parse(frame.Origin) // an error page has none
 	if frame.Unreachable != "" {
 		p.url = frame.Unreachable
+	}
+	p.status = 0
+	if p.arrival.Request == frame.Loader {
+		p.status = p.arrival.Response.Status
 	}
 	p.progress = progress{committed: time.Now()}
 	p.dropDocuments(func(d *document) bool { return d.frame != frame.ID })

@@ -235,3 +235,25 @@ func TestGatewaySubmitsAFormOnlyWithApprovedValues(t *testing.T) {
 	a.asked(`call {"guests":"9"}`, `call {"guests":"2"}`)
 	equal(t, "posts", fmt.Sprint(s.with("POST")), "[POST /booked guests=2]")
 }
+
+func TestGatewaySaysThatAPageIsAnError(t *testing.T) {
+	t.Parallel()
+	failing := func(status int, page string) func(http.ResponseWriter, *http.Request) {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+			fmt.Fprint(w, page)
+		}
+	}
+	const page = `<iframe src=/frame></iframe><img src=/empty><script>tool("go", a => { location = a.to }, ` + readOnly + `)</script>`
+	s := serve(t, routes{
+		"/": page, "/moved": redirect("/missing", http.StatusFound), "/frame": failing(410, "gone"),
+		"/missing": failing(404, prelude+page), "/broken": failing(500, prelude+page), "/empty": failing(503, ""),
+	})
+	a := newAgent(t, readWrite(s))
+	a.gets(a.open(s.URL+"/moved"), "HTTP status 404")
+	a.gets(a.call(s, "go", `{"to":"/broken"}`), "HTTP status 500")
+	equal(t, "a warning on a good page", strings.Contains(a.open(s.URL).Text, "HTTP status"), false)
+	if r := a.open(s.URL + "/empty"); !r.IsError || !strings.Contains(r.Text, "HTTP status 503") {
+		t.Errorf("an error with no page gave: %s", r.Text)
+	}
+}

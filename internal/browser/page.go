@@ -42,6 +42,8 @@ type page struct {
 	navigations map[string]*navigation
 	url         string
 	top         origins.Origin
+	status      int            // of the main frame's document
+	arrival     arrival        // the latest answer to a navigation of the main frame
 	heading     origins.Origin // where the last allowed navigation led
 	progress    progress
 	operations  []*operation

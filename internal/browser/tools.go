@@ -199,7 +199,7 @@ func (p *page) limits(d *document) devtools.Params {
 
 // publish replaces the page's state, if it differs.
 func (p *page) publish() {
-	next := &gateway.PageState{URL: p.url, Origin: p.top}
+	next := &gateway.PageState{URL: p.url, Origin: p.top, Status: p.status}
 	for _, d := range p.documents {
 		for _, t := range d.tools {
 			next.Tools = append(next.Tools, gateway.PageTool{Origin: d.origin, Document: d.id, Definition: t.definition})
@@ -209,7 +209,7 @@ func (p *page) publish() {
 	same := slices.EqualFunc(old.Tools, next.Tools, func(a, b gateway.PageTool) bool {
 		return a.Document == b.Document && bytes.Equal(a.Definition, b.Definition)
 	})
-	if old.Gone || same && old.URL == next.URL && old.Origin == next.Origin {
+	if old.Gone || same && old.URL == next.URL && old.Origin == next.Origin && old.Status == next.Status {
 		return
 	}
 	p.state.Store(next)

@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/toolweir/toolweir/gateway"
@@ -78,7 +79,7 @@ func (p *page) visit(ctx context.Context, address string, state *siteState) erro
 // whyNotLoaded gives the reason behind one of the browser's net:: errors.
 func (p *page) whyNotLoaded(op *operation, err error) error {
 	p.mu.Lock()
-	cause, heading := op.diverted, p.heading
+	cause, heading, status := op.diverted, p.heading, p.arrival.Response.Status
 	p.mu.Unlock()
 	if cause == nil && p.proxy != nil {
 		cause = p.proxy.Failure(heading)
@@ -94,7 +95,7 @@ func (p *page) whyNotLoaded(op *operation, err error) error {
 	for _, known := range [][2]string{
 		{"ERR_CERT_", "the site's certificate is not valid"},
 		{"ERR_SSL_", "the site's secure connection failed"},
-		{"ERR_HTTP_RESPONSE_CODE", "the site answered with an error and no page"},
+		{"ERR_HTTP_RESPONSE_CODE", fmt.Sprintf("the site answered with HTTP status %d, and no page", status)},
 		{"ERR_INVALID_AUTH", "the site wants an HTTP password, which the gateway never gives"},
 		{"ERR_TOO_MANY_REDIRECTS", "the site redirects without end"},
 		{"ERR_UNSAFE_PORT", "browsers refuse to load pages from that port"},
