@@ -296,7 +296,8 @@ func TestAnOriginThatTheCriticAdmitsIsReadableAfterAQuestionAboutFlow(t *testing
 func TestTheCriticSeesNoSecretAndNothingThatAPageWrote(t *testing.T) {
 	var seen []gateway.Review
 	r := newRig(t, admitting(&seen))
-	r.must(r.control.Prompt(t.Context(), "one", "", "Compare kettles. My password: hunter2"))
+	_, err := r.control.Prompt(t.Context(), "one", "", "Compare kettles. My password: hunter2")
+	r.must(err)
 	page := r.open(shop)
 	r.equal(page.guard.Navigate(t.Context(), origin(shop), stranger) != nil, true)
 	r.equal(len(seen), 0)

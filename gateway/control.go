@@ -95,27 +95,27 @@ const maxStatement = 3000
 
 // Prompt takes a prompt that the user typed into their client. One in the same
 // conversation adds to the statement, since "yes, do that" states nothing alone.
-// One in a new conversation ends the task first. conversation may be "" if it is
-// not known, and then ends nothing.
-func (c Control) Prompt(ctx context.Context, task, conversation, prompt string) error {
+// One in a new conversation ends the task first, and reports that. conversation
+// may be "" if it is not known, and then ends nothing.
+func (c Control) Prompt(ctx context.Context, task, conversation, prompt string) (ended bool, _ error) {
 	entries, err := c.Store.Entries(ctx, taskScope(task))
 	if err != nil {
-		return err
+		return false, err
 	}
 	values := map[Kind]string{}
 	for _, e := range entries {
 		values[e.Kind] = e.Value
 	}
 	earlier, known := values[KindStatement], values[KindConversation]
-	if known != "" && conversation != "" && conversation != known {
+	if ended = known != "" && conversation != "" && conversation != known; ended {
 		if err := c.End(ctx, task); err != nil {
-			return err
+			return false, err
 		}
 		earlier = ""
 	}
 	prompt = loggable(prompt, maxStatement)
 	earlier = strings.ToValidUTF8(earlier[min(len(earlier), max(0, len(earlier)+len(prompt)-maxStatement)):], "")
-	return c.put(ctx,
+	return ended, c.put(ctx,
 		statementOf(task, strings.TrimSpace(earlier+"\n"+prompt)),
 		Entry{Scope: taskScope(task), Kind: KindConversation, Value: storable(cmp.Or(conversation, known))})
 }

@@ -184,7 +184,7 @@ func (v *itemVetter) record() (_ Record, notable bool) {
 	}
 	i := slices.IndexFunc(v.findings, func(f Finding) bool { return f.Severity == rules.High })
 	if i >= 0 {
-		r.Digest = digest(r.Source, v.id, v.findings[i].Rule)
+		r.Digest = Exception{Source: r.Source, Tool: v.id, Rule: v.findings[i].Rule}.Digest()
 	}
 	return r, v.withheld || i >= 0
 }

@@ -51,6 +51,9 @@ type Exception struct {
 	Rule, Source, Tool, Reason string
 }
 
+// Digest gives the digest by which [Control.Except] knows the same finding.
+func (e Exception) Digest() string { return digest(e.Source, e.Tool, e.Rule) }
+
 // ToolRule is the user's standing word on a tool.
 type ToolRule = policy.ToolRule
 

@@ -149,7 +149,7 @@ func (j *job) vetOptions(source string, others []string) manifest.Options {
 // silenced reports the exceptions for a source's tools: the store's and the config's.
 func silenced(source string, stored *scope, configured []Exception) func(tool, rule string) bool {
 	return func(tool, rule string) bool {
-		return stored.has(KindException, "", digest(source, tool, rule)) ||
+		return stored.has(KindException, "", Exception{Source: source, Tool: tool, Rule: rule}.Digest()) ||
 			slices.ContainsFunc(configured, func(e Exception) bool { return e.Source == source && e.Tool == tool && e.Rule == rule })
 	}
 }
@@ -192,7 +192,7 @@ func (o *offer) record() Record {
 		r.Reasons[0].Rule, r.Override = policy.RuleToolChanged, "toolweir pins diff"
 	}
 	if i := slices.IndexFunc(o.findings, func(f Finding) bool { return f.Severity == rules.High }); i >= 0 && !o.changed {
-		r.Digest = digest(o.source, o.Name, o.findings[i].Rule)
+		r.Digest = Exception{Source: o.source, Tool: o.Name, Rule: o.findings[i].Rule}.Digest()
 	}
 	return r
 }

@@ -53,6 +53,7 @@ type Record struct {
 	Owner string `json:"owner,omitempty"`
 	// Action is "call", "result", "open", "request", "load", "read", "list", "close", "vet",
 	// "alert", or "question" for one that a server put to the user.
+	// What a person did has the Verdict "user", and an Action such as "approve" or "pause".
 	// A write has a "call" record before it is sent, and a "result" record after.
 	Action string `json:"action"`
 	Source string `json:"source,omitempty"`
@@ -62,9 +63,11 @@ type Record struct {
 	Arguments string `json:"arguments,omitempty"`
 	// Verdict is what happened: "allow" or "deny". Answer is the user's, if they
 	// were asked. In report mode, Would is the verdict that was not enforced.
-	Verdict  string    `json:"verdict"`
-	Answer   string    `json:"answer,omitempty"`
-	Would    string    `json:"would,omitempty"`
+	Verdict string `json:"verdict"`
+	Answer  string `json:"answer,omitempty"`
+	Would   string `json:"would,omitempty"`
+	// By says who made a record whose Verdict is "user", and where.
+	By       string    `json:"by,omitempty"`
 	Reasons  []Reason  `json:"reasons,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
 	// Blocked is the start of an output that was blocked. Only a terminal or the

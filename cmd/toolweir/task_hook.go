@@ -53,7 +53,7 @@ func passPrompt(cmd *cobra.Command, control gateway.Control, _ []string) error {
 		conversation = cmp.Or(in.Conversation, in.Session)
 	}
 	for _, t := range tasks {
-		if err := control.Prompt(ctx, t.ID, conversation, in.Prompt); err != nil {
+		if _, err := control.Prompt(ctx, t.ID, conversation, in.Prompt); err != nil {
 			return err
 		}
 	}
