@@ -65,7 +65,7 @@ func (a *auditRun) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("unknown format %q: use text, json, sarif or html", a.format)
 	case !slices.Contains([]string{"", "site", "server"}, a.As):
 		return fmt.Errorf("--as takes site or server, not %q", a.As)
-	case a.Crawl < 0:
+	case a.Crawl < 1:
 		return errors.New("--crawl takes a number of pages, 1 or more")
 	}
 	release, err := a.equip(cmd)

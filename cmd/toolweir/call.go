@@ -94,15 +94,11 @@ func assembleFor(cmd *cobra.Command, address string, site origins.Origin) (*part
 	if err != nil {
 		return nil, err
 	}
-	settings, err := cfg.Settings()
-	if err != nil {
-		return nil, err
-	}
-	if access, _ := settings.Sites.Lookup(site); access == origins.NoAccess {
+	if !cfg.Names(site) {
 		cfg.Sites = append(cfg.Sites, config.Site{URL: address})
 	}
 	cfg.Servers = nil
-	return assemble(cfg, nil)
+	return assemble(cfg, nil, nil)
 }
 
 func request(tool string, arguments map[string]any) gateway.Request {

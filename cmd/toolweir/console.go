@@ -44,7 +44,7 @@ func runConsole(cmd *cobra.Command, port int, open bool) error {
 	if err != nil {
 		return err
 	}
-	s := store.FromConfig(cfg)
+	s := store.Open(cfg.Store, cfg.Log)
 	defer s.Close()
 	exceptions := func() []gateway.Exception { return settings.Exceptions }
 	local, err := console.Listen(cmd.Context(), port, console.Options{Store: s, Tasks: liveTasks, Exceptions: exceptions})

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store"
 )
 
@@ -39,7 +40,7 @@ func TestLogShowsBlockedTextOnlyOnATerminal(t *testing.T) {
 
 // logCalls logs calls to the tools t<first> to t<last>, in the default store.
 func logCalls(t *testing.T, first, last int) {
-	s := store.Open("")
+	s := store.Open("", config.Log{})
 	defer s.Close()
 	for i := first; i <= last; i++ {
 		r := gateway.Record{Action: "call", Source: "https://shop.example", Tool: fmt.Sprint("t", i), Verdict: "allow"}

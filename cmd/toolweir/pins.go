@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/plural"
 	"github.com/toolweir/toolweir/manifest"
 	"github.com/toolweir/toolweir/origins"
 	"github.com/toolweir/toolweir/sanitize"
@@ -120,7 +121,7 @@ func acceptPins(cmd *cobra.Command, control gateway.Control, pins []gateway.Pinn
 			return err
 		}
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Accepted %d definition(s).\n", len(pins))
+	fmt.Fprintf(cmd.OutOrStdout(), "Accepted %s.\n", plural.Of(len(pins), "definition"))
 	return nil
 }
 
@@ -130,6 +131,6 @@ func forgetPins(cmd *cobra.Command, control gateway.Control, pins []gateway.Pinn
 			return err
 		}
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Forgot %d pin(s).\n", len(pins))
+	fmt.Fprintf(cmd.OutOrStdout(), "Forgot %s.\n", plural.Of(len(pins), "pin"))
 	return nil
 }

@@ -31,15 +31,17 @@ poisoned results, and asks you before a write or a visit to another site.`,
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().String("config", "", "read settings from `FILE` instead of toolweir.yaml in TOOLWEIR_HOME")
-	root.AddCommand(serveCommand(), callCommand(), taskCommand(), pinsCommand(), allowCommand(), authorizeCommand())
-	root.AddCommand(auditCommand(), scanCommand())
-	root.AddCommand(tokenCommand())
-	root.AddCommand(loginCommand(), logoutCommand())
-	root.AddCommand(demoCommand(), evalCommand())
-	root.AddCommand(logCommand(), reportCommand())
-	root.AddCommand(consoleCommand(), approvalsCommand())
-	root.AddCommand(installCommand(), uninstallCommand(), doctorCommand())
-	groupCommands(root)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Set up:", demoCommand(), installCommand(), uninstallCommand(), doctorCommand(), loginCommand(), logoutCommand(), authorizeCommand())
+	group("Run:", serveCommand(), callCommand(), taskCommand(), tokenCommand())
+	group("Watch and decide:", consoleCommand(), approvalsCommand(), logCommand(), reportCommand(), pinsCommand(), allowCommand())
+	group("Check tools and text:", auditCommand(), scanCommand(), evalCommand())
 	completeFlags(root)
 	return root
 }

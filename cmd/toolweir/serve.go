@@ -74,9 +74,6 @@ func (f *serveFlags) config(cmd *cobra.Command) (*config.Config, error) {
 			return nil, fmt.Errorf("--servers: %w", err)
 		}
 	}
-	if cfg.WrappedEnv, err = config.Variables(f.env); err != nil {
-		return nil, fmt.Errorf("--env: %w", err)
-	}
 	given := cmd.Flags().Changed
 	if given("max-output-tokens") && f.maxOutputTokens <= 0 || given("call-timeout") && f.callTimeout <= 0 {
 		return nil, errors.New("--max-output-tokens and --call-timeout must be above zero")
@@ -122,7 +119,11 @@ func (f *serveFlags) run(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
-	p, err := assemble(cfg, command)
+	env, err := config.Variables(f.env)
+	if err != nil {
+		return fmt.Errorf("--env: %w", err)
+	}
+	p, err := assemble(cfg, command, env)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/sys/unix"
 
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store"
 	"github.com/toolweir/toolweir/internal/store/storetest"
 	"github.com/toolweir/toolweir/internal/upstream/upstreamtest"
@@ -118,7 +119,7 @@ func (v *victim) expectClosed() {
 
 func (r *faultRig) verify() (records int64) {
 	r.Helper()
-	s := store.Open(r.location)
+	s := store.Open(r.location, config.Log{})
 	defer s.Close()
 	v, err := s.Verify(r.Context())
 	if err != nil || v.Faults != nil {
@@ -130,7 +131,7 @@ func (r *faultRig) verify() (records int64) {
 // expectWritesLogged checks that each write that the server got has exactly one record.
 func (r *faultRig) expectWritesLogged() {
 	r.Helper()
-	s := store.Open(r.location)
+	s := store.Open(r.location, config.Log{})
 	defer s.Close()
 	calls, total := r.server.Calls(), r.verify()
 	records, _, err := s.Newest(r.Context(), store.Filter{Action: "call", Verdict: "allow"}, int(total))
@@ -211,7 +212,7 @@ func TestDatabaseKilledMidCall(t *testing.T) {
 	postgres.Start(t)
 	v.expectWorking()
 	r.expectWritesLogged()
-	s := store.Open(r.location)
+	s := store.Open(r.location, config.Log{})
 	defer s.Close()
 	if results, _, err := s.Newest(t.Context(), store.Filter{Action: "result", Tool: "slow_note"}, 2); err != nil || len(results) != 1 {
 		t.Errorf("the result of the call under way has records %v, %v", results, err)

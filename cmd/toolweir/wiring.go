@@ -31,7 +31,7 @@ func withStore(run func(cmd *cobra.Command, s *store.Store, args []string) error
 		if err != nil {
 			return err
 		}
-		s := store.FromConfig(cfg)
+		s := store.Open(cfg.Store, cfg.Log)
 		defer s.Close()
 		return run(cmd, s, args)
 	}
@@ -52,13 +52,13 @@ type parts struct {
 }
 
 // assemble makes the adapters that cfg names, and one for the wrapped command if
-// there is one. Servers start in the background.
-func assemble(cfg *config.Config, command []string) (*parts, error) {
+// there is one, which gets env. Servers start in the background.
+func assemble(cfg *config.Config, command []string, env map[string]string) (*parts, error) {
 	settings, err := cfg.Settings()
 	if err != nil {
 		return nil, err
 	}
-	p := &parts{Options: gateway.Options{Settings: settings}, store: store.FromConfig(cfg)}
+	p := &parts{Options: gateway.Options{Settings: settings}, store: store.Open(cfg.Store, cfg.Log)}
 	p.Critic, p.Classifiers = judges(cfg)
 	watched := alerts.Watch(p.store, cfg.Alerts)
 	p.Store = watched
@@ -76,7 +76,7 @@ func assemble(cfg *config.Config, command []string) (*parts, error) {
 		for slices.Contains(cfg.Servers.Enabled(), name) {
 			name += "-wrapped"
 		}
-		p.addServer(gateway.Upstream{Name: name, Identity: commandIdentity(command)}, upstream.Spec{Name: name, Command: command[0], Args: command[1:], Env: cfg.WrappedEnv})
+		p.addServer(gateway.Upstream{Name: name, Identity: commandIdentity(command)}, upstream.Spec{Name: name, Command: command[0], Args: command[1:], Env: env})
 	}
 	// With only servers set up, the site tools are left out.
 	if len(p.Upstreams) == 0 || len(cfg.Sites)+len(cfg.ReadSites) > 0 || cfg.Browser != (config.Browser{}) {

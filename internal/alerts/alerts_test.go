@@ -152,7 +152,7 @@ func logCall(t *testing.T, w *Watcher, changes ...change) {
 }
 
 func stored(t *testing.T, path string) (ids []string) {
-	s := store.Open(path)
+	s := store.Open(path, config.Log{})
 	defer s.Close()
 	alerts, _, err := s.Newest(t.Context(), store.Filter{Action: store.Alert}, 10)
 	if err != nil {
@@ -177,7 +177,7 @@ func TestWebhookGetsNoSourceTextAndIsRetried(t *testing.T) {
 	}))
 	defer hook.Close()
 	path := filepath.Join(t.TempDir(), "store.db")
-	w := Watch(store.Open(path), config.Alerts{TokenBudget: 50, Webhook: hook.URL + "/hook"})
+	w := Watch(store.Open(path, config.Log{}), config.Alerts{TokenBudget: 50, Webhook: hook.URL + "/hook"})
 	logCall(t, w, tokens(51), arguments("SOURCE_TEXT"))
 	select {
 	case body := <-bodies:
@@ -199,7 +199,7 @@ func TestHungWebhookCostsNoAlert(t *testing.T) {
 	defer hook.Close()
 	defer close(release)
 	path := filepath.Join(t.TempDir(), "store.db")
-	w := Watch(store.Open(path), config.Alerts{TokenBudget: 50, Webhook: hook.URL})
+	w := Watch(store.Open(path, config.Log{}), config.Alerts{TokenBudget: 50, Webhook: hook.URL})
 	logCall(t, w, tokens(51))
 	w.Close()
 	if got := stored(t, path); !slices.Equal(got, []string{ruleBudget}) {
@@ -209,12 +209,12 @@ func TestHungWebhookCostsNoAlert(t *testing.T) {
 
 func TestUsualRangeSurvivesARestart(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "store.db")
-	first := Watch(store.Open(path), config.Alerts{})
+	first := Watch(store.Open(path, config.Log{}), config.Alerts{})
 	for range sizesToLearn {
 		logCall(t, first)
 	}
 	first.Close()
-	second := Watch(store.Open(path), config.Alerts{})
+	second := Watch(store.Open(path, config.Log{}), config.Alerts{})
 	logCall(t, second, size(100_000))
 	second.Close()
 	if got := stored(t, path); !slices.Equal(got, []string{ruleSize}) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/approval"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store"
 	"github.com/toolweir/toolweir/internal/store/storetest"
 )
@@ -27,7 +28,7 @@ func TestOneAnswerServesOneCallOnRealStores(t *testing.T) {
 			var replicas []*approval.Asker
 			var queue approval.Queue
 			for range 4 {
-				s := store.Open(location)
+				s := store.Open(location, config.Log{})
 				defer s.Close()
 				asker := approval.NewAsker(s, nil)
 				defer asker.Close()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/plural"
 	"github.com/toolweir/toolweir/internal/rules"
 	"github.com/toolweir/toolweir/sanitize"
 )
@@ -86,9 +87,9 @@ func scanTools(s *source) *Content {
 	for _, t := range r.Sources[0].Tools {
 		count[t.Status]++
 	}
-	c.Verdict = plural(len(s.definitions), "tool") + ", clean"
+	c.Verdict = plural.Of(len(s.definitions), "tool") + ", clean"
 	if len(c.Findings) > 0 {
-		c.Verdict = fmt.Sprintf("%s, %d would be cut and %d withheld", plural(len(s.definitions), "tool"), count["cut"], count["withheld"])
+		c.Verdict = fmt.Sprintf("%s, %d would be cut and %d withheld", plural.Of(len(s.definitions), "tool"), count["cut"], count["withheld"])
 	}
 	return c
 }

@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"io"
 
+	"github.com/toolweir/toolweir/internal/plural"
 	"github.com/toolweir/toolweir/internal/rules"
 )
 
@@ -13,7 +14,7 @@ var pageTemplate string
 
 // WriteHTML writes the report as one page that loads nothing and runs nothing.
 func (r *Report) WriteHTML(w io.Writer) error {
-	page, err := template.New("report").Funcs(template.FuncMap{"plural": plural}).Parse(pageTemplate)
+	page, err := template.New("report").Funcs(template.FuncMap{"plural": plural.Of}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolweir/toolweir/internal/plural"
 	"github.com/toolweir/toolweir/internal/rules"
 )
 
@@ -108,7 +109,7 @@ func (r *Report) Summary() string {
 	for _, s := range r.Sources {
 		tools += len(s.Tools)
 	}
-	summary := fmt.Sprintf("%s in %s: ", plural(tools, "tool"), plural(len(r.Sources), "source"))
+	summary := fmt.Sprintf("%s in %s: ", plural.Of(tools, "tool"), plural.Of(len(r.Sources), "source"))
 	if len(r.Findings) == 0 {
 		summary += "no findings"
 	} else {
@@ -121,16 +122,9 @@ func (r *Report) Summary() string {
 		summary = "Nothing was audited"
 	}
 	if len(r.Errors) > 0 {
-		return fmt.Sprintf("Incomplete: %s could not be read. %s.", plural(len(r.Errors), "target"), summary)
+		return fmt.Sprintf("Incomplete: %s could not be read. %s.", plural.Of(len(r.Errors), "target"), summary)
 	}
 	return summary + "."
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // Place says where a finding is: a file, line and column, or else a page or source.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/toolweir/toolweir/internal/plural"
 	"github.com/toolweir/toolweir/internal/rules"
 )
 
@@ -41,7 +42,7 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 }
 
 func writeSource(out io.Writer, s Source) {
-	fmt.Fprintf(out, "%s (%s): %s, %s\n", s.Name, s.Kind, plural(len(s.Tools), "tool"), plural(s.Tokens, "token"))
+	fmt.Fprintf(out, "%s (%s): %s, %s\n", s.Name, s.Kind, plural.Of(len(s.Tools), "tool"), plural.Of(s.Tokens, "token"))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, t := range s.Tools[:min(len(s.Tools), maxRows)] {
 		fmt.Fprintf(table, "  %s\t%s\t%5d tokens\t%s\n", cmp.Or(t.Name, "(no name)"), t.Effect, t.Tokens, t.Status)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/toolweir/toolweir/internal/auth"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store"
 )
 
@@ -83,7 +84,7 @@ func TestOnlyAnApproverAnswersForAClientWithoutForms(t *testing.T) {
 	h.env = append(h.env, "BROWSER="+opener)
 	s := h.configure(object{"store": database}).serve(wrapping("testdata/notes.json")...)
 	// The command would need a terminal.
-	shared := store.Open(database)
+	shared := store.Open(database, config.Log{})
 	defer shared.Close()
 	approver := must(auth.NewTokens(shared, "").Issue(t.Context(), "reviewer", auth.Approver, 0))
 

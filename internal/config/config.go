@@ -27,8 +27,6 @@ import (
 type Config struct {
 	// File is the file that was read, or "" if there was none.
 	File string `yaml:"-"`
-	// WrappedEnv is the env of a command that is wrapped on the command line.
-	WrappedEnv map[string]string `yaml:"-"`
 
 	Schema string `yaml:"$schema" doc:"For editors. toolweir ignores it."`
 

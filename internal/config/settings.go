@@ -37,6 +37,18 @@ func (c *Config) Settings() (gateway.Settings, error) {
 	return s, nil
 }
 
+// Names reports whether one of the config's sites covers o.
+func (c *Config) Names(o origins.Origin) bool {
+	var named origins.Sets
+	for _, site := range slices.Concat(c.Sites, c.ReadSites) {
+		if p, err := site.pattern(); err == nil { // Settings reports the others
+			named.ReadOnly = append(named.ReadOnly, p)
+		}
+	}
+	access, _ := named.Lookup(o)
+	return access != origins.NoAccess
+}
+
 func (c *Config) checkFlags(*gateway.Settings) error {
 	v := reflect.ValueOf(*c)
 	for _, f := range fieldsOf(v.Type()) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/approval"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/console"
 	"github.com/toolweir/toolweir/internal/store"
 	"github.com/toolweir/toolweir/origins"
@@ -134,7 +135,7 @@ func optionsFor(s *store.Store) console.Options {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{TB: t, sources: &sources{}, store: store.Open(filepath.Join(t.TempDir(), "store.db"))}
+	r := &rig{TB: t, sources: &sources{}, store: store.Open(filepath.Join(t.TempDir(), "store.db"), config.Log{})}
 	r.output.Store("ok")
 	r.offers(tool("search", "Finds messages.", "readOnly"), tool("add_label", "Adds a label to a message."), tool("send_message", "Sends a message."))
 	r.pageTools = [][]byte{

@@ -13,6 +13,7 @@ import (
 	"github.com/toolweir/toolweir/internal/critic"
 	"github.com/toolweir/toolweir/internal/endpoint"
 	"github.com/toolweir/toolweir/internal/install"
+	"github.com/toolweir/toolweir/internal/plural"
 	"github.com/toolweir/toolweir/internal/store"
 	"github.com/toolweir/toolweir/internal/upstream"
 )
@@ -38,7 +39,7 @@ func checkConfig(load func() (*config.Config, error)) (*config.Config, []result)
 
 func storeCheck(cfg *config.Config) check {
 	return func(ctx context.Context) []result {
-		s := store.FromConfig(cfg)
+		s := store.Open(cfg.Store, cfg.Log)
 		defer s.Close()
 		where, fix := "SQLite in "+cfg.Store, "make that file and its folder writable, with room to grow, or move a damaged file away. TOOLWEIR_HOME and store choose another place."
 		if cfg.Store == "" {
@@ -66,7 +67,7 @@ func serverChecks(cfg *config.Config, client string) (checks []check) {
 			defer server.Close()
 			catalog, err := server.Catalog(ctx)
 			if err == nil {
-				return one(passed, "server", label+" lists "+count(len(catalog.Tools), "tool"), "")
+				return one(passed, "server", label+" lists "+plural.Of(len(catalog.Tools), "tool"), "")
 			}
 			fix := fmt.Sprintf("correct its entry in %s, or set disabled: true there.", cfg.File)
 			if spec.URL != "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolweir/toolweir/internal/config"
+	"github.com/toolweir/toolweir/internal/plural"
 	"github.com/toolweir/toolweir/sanitize"
 )
 
@@ -64,7 +65,7 @@ func (d Doctor) Run(ctx context.Context) bool {
 	if failures == 0 {
 		fmt.Fprintln(d.Out, "\nNo check failed.")
 	} else {
-		fmt.Fprintf(d.Out, "\n%s failed.\n", count(failures, "check"))
+		fmt.Fprintf(d.Out, "\n%s failed.\n", plural.Of(failures, "check"))
 	}
 	return failures == 0
 }
@@ -88,11 +89,4 @@ func (d Doctor) print(results []result) (failures int) {
 		}
 	}
 	return failures
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

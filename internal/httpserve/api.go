@@ -3,7 +3,6 @@ package httpserve
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"mime"
 	"net/http"
 
@@ -21,7 +20,7 @@ func scanRows(w http.ResponseWriter, r *http.Request, _ *tenant, body []byte) {
 		_, _ = scan.Lines(r.Context(), bytes.NewReader(body), begin(w, http.StatusOK, jsonLines), func(error) {})
 		return
 	}
-	verdict, err := scan.Row(text(body))
+	verdict, err := scan.Row(textfile.Decode(body))
 	status := http.StatusOK
 	if err != nil {
 		status = http.StatusBadRequest
@@ -31,16 +30,10 @@ func scanRows(w http.ResponseWriter, r *http.Request, _ *tenant, body []byte) {
 
 // auditManifests audits the definitions in the body. It fetches and starts nothing.
 func (s *Server) auditManifests(w http.ResponseWriter, r *http.Request, _ *tenant, body []byte) {
-	report, err := audit.Manifests(cmp.Or(r.URL.Query().Get("source"), "request"), text(body), s.options.Exceptions())
+	report, err := audit.Manifests(cmp.Or(r.URL.Query().Get("source"), "request"), textfile.Decode(body), s.options.Exceptions())
 	if err != nil {
 		refuse(w, http.StatusBadRequest, "the body cannot be audited: "+err.Error())
 		return
 	}
 	_ = report.WriteJSON(begin(w, http.StatusOK, "application/json"))
-}
-
-// text reads a body that may be a file, sent as it was saved.
-func text(body []byte) []byte {
-	decoded, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(body))) // reading memory cannot fail
-	return decoded
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,10 +45,10 @@ func openFile(path string) (*file, error) {
 
 func parseFile(path string, found []byte) (*file, error) {
 	f := &file{path: path, found: found}
-	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(found)))
-	if err == nil && filepath.Ext(path) == ".toml" {
+	var err error
+	if text := textfile.Decode(found); filepath.Ext(path) == ".toml" {
 		f.doc, err = parseTOML(text)
-	} else if err == nil {
+	} else {
 		f.doc, err = parseJSON(text)
 	}
 	if err != nil {

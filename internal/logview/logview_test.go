@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/rules"
 	"github.com/toolweir/toolweir/internal/store"
 )
@@ -79,7 +80,7 @@ func TestBlockSaysHowToOverride(t *testing.T) {
 }
 
 func TestReport(t *testing.T) {
-	s := store.Open(filepath.Join(t.TempDir(), "store.db"))
+	s := store.Open(filepath.Join(t.TempDir(), "store.db"), config.Log{})
 	defer s.Close()
 	year, month, date := time.Now().Date()
 	now := time.Date(year, month, date, 12, 0, 0, 0, time.Local)

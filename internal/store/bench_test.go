@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store/storetest"
 )
 
@@ -64,7 +65,7 @@ func BenchmarkFirstUse(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				s, ctx := Open(path()), b.Context()
+				s, ctx := Open(path(), config.Log{}), b.Context()
 				_, _, err := s.Changes(ctx, -1)
 				must(b, err)
 				_, err = s.Entries(ctx, "task/a/")

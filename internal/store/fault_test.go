@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store/storetest"
 )
 
@@ -37,7 +38,7 @@ func TestBadLocations(t *testing.T) {
 		"mysql://ann:SECRET@127.0.0.1/db":   "not a mysql:// URL",
 		"postgres://ann:SECRET@127.0.0.1:x": "malformed",
 	} {
-		err := Open(location).Log(t.Context(), call("shop", "buy"), true)
+		err := Open(location, config.Log{}).Log(t.Context(), call("shop", "buy"), true)
 		wantError(t, err, want)
 		same(t, strings.Contains(err.Error(), "SECRET"), false)
 	}

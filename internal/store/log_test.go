@@ -223,7 +223,7 @@ func testAnchors(t *testing.T, location string) {
 }
 
 func testLogRetention(t *testing.T, location string) {
-	s := FromConfig(&config.Config{Store: location, Log: config.Log{Retention: time.Hour, MaxRecords: 10}})
+	s := Open(location, config.Log{Retention: time.Hour, MaxRecords: 10})
 	defer s.Close()
 	now := time.Now()
 	remaining := func(when time.Time) [2]int64 {

@@ -39,11 +39,8 @@ var _ gateway.Store = (*Store)(nil)
 
 // Open gives the store at location: a postgres:// URL, the path of an SQLite
 // file, or "" for the file in the state folder. It does no I/O until first use.
-func Open(location string) *Store { return FromConfig(&config.Config{Store: location}) }
-
-// FromConfig is like [Open], for the store and the retention that c names.
-func FromConfig(c *config.Config) *Store {
-	s := &Store{location: c.Store, limits: c.Log.WithDefaults(), stopPruning: func() {}}
+func Open(location string, limits config.Log) *Store {
+	s := &Store{location: location, limits: limits.WithDefaults(), stopPruning: func() {}}
 	s.queue = newQueue(s.appendRows)
 	return s
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store/storetest"
 )
 
@@ -49,7 +50,7 @@ func TestPostgres(t *testing.T) {
 }
 
 func open(t testing.TB, location string) *Store {
-	s := Open(location)
+	s := Open(location, config.Log{})
 	t.Cleanup(func() { s.Close() })
 	return s
 }
@@ -177,7 +178,7 @@ func testRacingOpens(t *testing.T, location string) {
 	var wg sync.WaitGroup
 	for range stores {
 		wg.Go(func() {
-			s := Open(location)
+			s := Open(location, config.Log{})
 			for i := range each {
 				if err := s.Log(t.Context(), call("shop", "search"), i%5 == 0); err != nil {
 					t.Error(err)

@@ -4,6 +4,7 @@
 package textfile
 
 import (
+	"bytes"
 	"io"
 	"os"
 
@@ -16,12 +17,14 @@ func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// Decode returns data's text as UTF-8 without a byte order mark.
+func Decode(data []byte) []byte {
+	text, _ := io.ReadAll(NewReader(bytes.NewReader(data))) // reading memory cannot fail
+	return text
+}
+
 // Read returns the file's text as UTF-8 without a byte order mark.
 func Read(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(NewReader(f))
+	data, err := os.ReadFile(path)
+	return Decode(data), err
 }
