@@ -1,13 +1,12 @@
 package main
 
 import (
-	"encoding/hex"
-	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/store"
 )
 
 func allowCommand() *cobra.Command {
@@ -20,14 +19,19 @@ source, or that rule on that tool. toolweir log gives the digest beside each
 block. The console lists exceptions, and revokes them.`,
 		Example: `  toolweir allow 3fa9c1d2e4b5a6f70819 --reason "an article that quotes an attack"`,
 		Args:    cobra.ExactArgs(1),
-		RunE: withControl(func(cmd *cobra.Command, control gateway.Control, args []string) error {
-			if digest, err := hex.DecodeString(args[0]); err != nil || len(digest) != 10 {
-				return errors.New("a digest is 20 hexadecimal digits: copy the command from toolweir log")
-			}
+		RunE: withStore(func(cmd *cobra.Command, s *store.Store, args []string) error {
 			if err := needTerminal("overruling a finding"); err != nil {
 				return err
 			}
-			if err := control.Except(cmd.Context(), args[0], reason); err != nil {
+			digest := strings.ToLower(args[0])
+			found, _, err := s.Newest(cmd.Context(), store.Filter{Digest: digest}, 1)
+			if err != nil {
+				return err
+			}
+			if digest == "" || len(found) == 0 {
+				return fmt.Errorf("no finding in the log has the digest %q: copy the command from toolweir log", args[0])
+			}
+			if err := actor(s).Except(cmd.Context(), found[0], reason); err != nil {
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "That finding is excused. The agent can call again.")

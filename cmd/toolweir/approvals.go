@@ -24,7 +24,7 @@ It needs a terminal, so that an agent with a shell cannot answer for you.`,
 			if err := needTerminal("answering approvals"); err != nil {
 				return err
 			}
-			return approval.Queue(control).Converse(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), follow)
+			return approval.Queue(control).Converse(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), follow, actor(control.Store).Answer)
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep waiting for new questions")

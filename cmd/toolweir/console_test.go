@@ -127,6 +127,7 @@ func TestAClientWithoutElicitationIsAnsweredOutsideIt(t *testing.T) {
 	fmt.Fprintln(terminal.in, "d")
 	gateway.await("user.declined")
 	match(t, typed(t, "approvals"), "No question is waiting")
+	match(t, piped("", "log", "--verdict", "user"), "approve .*answer: once, by: approval page.*decline .*by: terminal")
 
 	if told := gateway.printed + piped("", "log", "--json"); strings.Contains(told, filepath.Base(opened(1))) || len(server.Calls()) != 1 {
 		t.Errorf("after %d calls, the agent could read:\n%s", len(server.Calls()), told)
@@ -180,4 +181,5 @@ func TestAnApproverAnswersOnASharedGateway(t *testing.T) {
 	match(t, browse(t, as(agent)+target, url.Values{"decision": {"always"}}), "^403")
 	browse(t, as(approver)+target, url.Values{"decision": {"once"}})
 	match(t, <-result, "added")
+	match(t, piped("", "log", "--owner", "env"), "approve .*by: approver boss")
 }

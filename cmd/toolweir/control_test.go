@@ -125,6 +125,7 @@ func TestTheUserStatesPausesAndEndsATask(t *testing.T) {
 	if shown := piped("", "task"); strings.Contains(shown, "private") || strings.Contains(shown, "Tidy") {
 		t.Errorf("the task has not ended:\n%s", shown)
 	}
+	match(t, piped("", "log", "--verdict", "user"), `state +\(by: pipe.*pause +\(by: pipe.*resume +\(by: terminal.*revoke \S+ +\(by: pipe.*end +\(by: terminal`)
 }
 
 func TestTheHookFindsItsOwnClientsGateway(t *testing.T) {
@@ -162,7 +163,9 @@ func TestOnlyAPersonOverrulesAFinding(t *testing.T) {
 	a.client.Close()
 	digest := match(t, typed(t, "log"), `toolweir allow (\w+)`)
 	match(t, piped("", "allow", digest), "needs a terminal")
+	startDialogue(t, true, "allow", strings.Repeat("0", len(digest))).await("no finding in the log")
 	match(t, typed(t, "allow", digest), "excused")
+	match(t, piped("", "log", "--json", "-n", "1"), `"action":"except".*"tool":"get_note","verdict":"user","by":"terminal"`)
 }
 
 func TestPinsOutliveTheGateway(t *testing.T) {

@@ -32,7 +32,8 @@ func logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "Show the gateway's decisions",
-		Long: `Log shows what was allowed and refused, and why, oldest first.
+		Long: `Log shows what was allowed and refused, and why, and what you did about it,
+oldest first.
 
 Text that may hold a source's instructions, such as a blocked result, is shown
 only on a terminal, and never with --json: an agent may be reading the pipe.`,
@@ -48,7 +49,7 @@ only on a terminal, and never with --json: an agent may be reading the pipe.`,
 	flags.StringVar(&f.filter.Owner, "owner", "", "only the tasks of this `CREDENTIAL`")
 	flags.Var((*sourceFlag)(&f.filter.Source), "source", "only this site or server")
 	flags.StringVar(&f.filter.Tool, "tool", "", "only the tool with this `NAME`, as its source gives it")
-	flags.StringVar(&f.filter.Verdict, "verdict", "", "only this `VERDICT`: allow, deny or alert")
+	flags.StringVar(&f.filter.Verdict, "verdict", "", "only this `VERDICT`: allow, deny, alert or user")
 	flags.StringVar(&f.filter.Rule, "rule", "", "only records that cite this `RULE`")
 	flags.Var((*momentFlag)(&f.filter.Since), "since", "from this age or time, such as 10m, 7d or 2026-03-01")
 	flags.Var((*momentFlag)(&f.filter.Until), "until", "up to this age or time")
@@ -61,8 +62,8 @@ only on a terminal, and never with --json: an agent may be reading the pipe.`,
 
 func (f *logFlags) run(cmd *cobra.Command, s *store.Store, _ []string) error {
 	switch {
-	case !slices.Contains([]string{"", "allow", "deny", store.Alert}, f.filter.Verdict):
-		return fmt.Errorf("--verdict is allow, deny or alert, not %q", f.filter.Verdict)
+	case !slices.Contains([]string{"", "allow", "deny", store.Alert, store.User}, f.filter.Verdict):
+		return fmt.Errorf("--verdict is allow, deny, alert or user, not %q", f.filter.Verdict)
 	case f.limit < 0:
 		return errors.New("--limit cannot be negative")
 	case !cmd.Flags().Changed("limit") && f.filter.Since.IsZero() && !f.json:

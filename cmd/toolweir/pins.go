@@ -117,7 +117,7 @@ func acceptPins(cmd *cobra.Command, control gateway.Control, pins []gateway.Pinn
 		return err
 	}
 	for _, p := range pins {
-		if err := control.AcceptPin(cmd.Context(), p); err != nil {
+		if err := actor(control.Store).AcceptPin(cmd.Context(), p); err != nil {
 			return err
 		}
 	}
@@ -127,7 +127,7 @@ func acceptPins(cmd *cobra.Command, control gateway.Control, pins []gateway.Pinn
 
 func forgetPins(cmd *cobra.Command, control gateway.Control, pins []gateway.Pinned) error {
 	for _, p := range pins {
-		if err := control.ForgetPin(cmd.Context(), p); err != nil {
+		if err := actor(control.Store).ForgetPin(cmd.Context(), p); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"reflect"
@@ -51,7 +52,9 @@ func (f *serveFlags) serveHTTP(cmd *cobra.Command, p *parts, cfg *config.Config)
 		Metrics:    metrics,
 		Ready:      p.store.Ping,
 		Exceptions: exceptions,
-		Console:    console.Handler(console.Options{Store: p.store, Tasks: liveTasks, Exceptions: exceptions}),
+		Console: func(c auth.Credential) http.Handler {
+			return console.Handler(console.Options{Store: p.store, Tasks: liveTasks, Exceptions: exceptions, Approver: c.Name})
+		},
 	}, cfg.HTTP)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/user"
 	"github.com/toolweir/toolweir/sanitize"
 )
 
@@ -46,13 +47,13 @@ the prompt to the gateway that the same client started.`,
 	cmd.PersistentFlags().StringVar(&id, "id", "", "act on the task `ID`, when several are running")
 	cmd.AddCommand(&cobra.Command{Use: "show", Short: "Show each task's statement, grants and taint", Args: cobra.NoArgs, RunE: show})
 
-	add := func(use, short string, valid cobra.PositionalArgs, act func(context.Context, gateway.Control, gateway.TaskState, []string) (string, error)) {
+	add := func(use, short string, valid cobra.PositionalArgs, act func(context.Context, user.User, gateway.TaskState, []string) (string, error)) {
 		cmd.AddCommand(&cobra.Command{Use: use, Short: short, Args: valid, RunE: withControl(func(cmd *cobra.Command, control gateway.Control, args []string) error {
 			task, err := chooseTask(cmd.Context(), control, id)
 			if err != nil {
 				return err
 			}
-			done, err := act(cmd.Context(), control, task, args)
+			done, err := act(cmd.Context(), actor(control.Store), task, args)
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Task %s %s.\n", sanitize.Visible(task.ID), done)
 			}
@@ -66,28 +67,28 @@ the prompt to the gateway that the same client started.`,
 	return cmd
 }
 
-func stateTask(ctx context.Context, c gateway.Control, t gateway.TaskState, words []string) (string, error) {
-	return "has your statement", c.State(ctx, t.ID, strings.Join(words, " "))
+func stateTask(ctx context.Context, u user.User, t gateway.TaskState, words []string) (string, error) {
+	return "has your statement", u.State(ctx, t.TaskInfo, strings.Join(words, " "))
 }
 
-func pauseTask(ctx context.Context, c gateway.Control, t gateway.TaskState, _ []string) (string, error) {
-	return "is paused", c.SetStatus(ctx, t.ID, gateway.Paused)
+func pauseTask(ctx context.Context, u user.User, t gateway.TaskState, _ []string) (string, error) {
+	return "is paused", u.Pause(ctx, t.TaskInfo)
 }
 
-func resumeTask(ctx context.Context, c gateway.Control, t gateway.TaskState, _ []string) (string, error) {
+func resumeTask(ctx context.Context, u user.User, t gateway.TaskState, _ []string) (string, error) {
 	if err := needTerminal("resuming a task"); err != nil {
 		return "", err
 	}
-	return "is running", c.SetStatus(ctx, t.ID, gateway.Running)
+	return "is running", u.Resume(ctx, t.TaskInfo)
 }
 
 // endTask without a terminal does only the half that tightens.
-func endTask(ctx context.Context, c gateway.Control, t gateway.TaskState, _ []string) (string, error) {
+func endTask(ctx context.Context, u user.User, t gateway.TaskState, _ []string) (string, error) {
 	if onTerminal() {
-		return "has ended", c.End(ctx, t.ID)
+		return "has ended", u.End(ctx, t.TaskInfo)
 	}
 	grants := slices.DeleteFunc(t.Entries, func(e gateway.Entry) bool { return !e.Kind.Grant() })
-	return "has lost its grants. Its statement and taint stay, since clearing those needs a terminal or the console", c.Revoke(ctx, grants...)
+	return "has lost its grants. Its statement and taint stay, since clearing those needs a terminal or the console", u.Revoke(ctx, t.TaskInfo, grants...)
 }
 
 // chooseTask gives the task with this id or, without one, the only task there

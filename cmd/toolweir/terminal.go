@@ -5,6 +5,9 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/user"
 )
 
 // onTerminal reports whether both stdin and stdout are terminals. The agent may
@@ -20,6 +23,15 @@ func needTerminal(what string) error {
 		return nil
 	}
 	return fmt.Errorf("%s needs a terminal, so that an agent with a shell cannot do it: run this yourself, without pipes, or use toolweir console", what)
+}
+
+// actor gives whoever runs this command. The log tells a terminal from a pipe,
+// where that may be an agent.
+func actor(s gateway.Store) user.User {
+	if onTerminal() {
+		return user.User{Store: s, By: "terminal"}
+	}
+	return user.User{Store: s, By: "pipe"}
 }
 
 // colourful reports whether standard output may be coloured.

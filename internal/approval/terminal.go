@@ -20,14 +20,15 @@ type terminal struct {
 	// lines is closed when the input ends.
 	lines <-chan string
 	out   io.Writer
+	give  func(context.Context, Ticket, gateway.Answer) error
 }
 
-// Converse puts each open question to a person, oldest first, and stores their
-// answers. It returns when none is left or, with follow, when in or ctx ends.
-func (q Queue) Converse(ctx context.Context, in io.Reader, out io.Writer, follow bool) error {
+// Converse puts each open question to a person, oldest first, and passes their
+// answers to give. It returns when none is left or, with follow, when in or ctx ends.
+func (q Queue) Converse(ctx context.Context, in io.Reader, out io.Writer, follow bool, give func(context.Context, Ticket, gateway.Answer) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	err := terminal{q, readLines(ctx, in), out}.converse(ctx, follow)
+	err := terminal{q, readLines(ctx, in), out, give}.converse(ctx, follow)
 	if errors.Is(err, io.EOF) || ctx.Err() != nil {
 		fmt.Fprintln(out)
 		return nil
@@ -135,7 +136,7 @@ func (t terminal) ask(ctx context.Context, ticket Ticket) error {
 }
 
 func (t terminal) answer(ctx context.Context, ticket Ticket, answer gateway.Answer) error {
-	if err := t.Answer(ctx, ticket, answer); err != nil {
+	if err := t.give(ctx, ticket, answer); err != nil {
 		return err
 	}
 	if answer == gateway.Decline {

@@ -21,7 +21,7 @@ func TestTerminalAnswersEachQuestionInTurn(t *testing.T) {
 		}
 		// An empty line answers nothing, and "always" is not on offer for the last.
 		var out strings.Builder
-		if err := r.queue.Converse(r.Context(), strings.NewReader("\nT\nskip\nalways\nd\r\n"), &out, false); err != nil {
+		if err := r.queue.Converse(r.Context(), strings.NewReader("\nT\nskip\nalways\nd\r\n"), &out, false, r.queue.Answer); err != nil {
 			r.Fatal(err)
 		}
 		if !strings.Contains(out.String(), `First\x1b[2J?`) {
@@ -39,7 +39,7 @@ func TestTypingAheadIsNoAnswer(t *testing.T) {
 	run(t, func(r rig) {
 		in, keyboard := io.Pipe()
 		done := make(chan error)
-		go func() { done <- r.queue.Converse(r.Context(), in, io.Discard, true) }()
+		go func() { done <- r.queue.Converse(r.Context(), in, io.Discard, true, r.queue.Answer) }()
 		_, _ = io.WriteString(keyboard, "once\n")
 		time.Sleep(time.Second)
 		r.wantPending("a")

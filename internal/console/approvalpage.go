@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/approval"
+	"github.com/toolweir/toolweir/internal/user"
 )
 
 // ApprovalPage shows a gateway's questions in the user's browser, from the
@@ -93,7 +94,7 @@ func (p *ApprovalPage) ask(w http.ResponseWriter, r *http.Request, t approval.Ti
 }
 
 func (p *ApprovalPage) answer(w http.ResponseWriter, r *http.Request, t approval.Ticket) error {
-	answer, err := submit(r, p.queue, t)
+	answer, err := submit(r, user.User{Store: p.queue.Store, By: "approval page"}, t)
 	switch {
 	case err != nil:
 	case answer == gateway.Decline:

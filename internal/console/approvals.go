@@ -58,7 +58,7 @@ func (c *console) answer(r *http.Request) (string, error) {
 	if !found {
 		return "", approval.ErrGone
 	}
-	answer, err := submit(r, c.queue, t)
+	answer, err := submit(r, c.user, t)
 	if answer == gateway.Decline {
 		return "declined", err
 	}

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,8 +50,7 @@ func (c *console) except(r *http.Request) (string, error) {
 	if l.Digest == "" {
 		return "", errStale
 	}
-	reason := fmt.Sprintf("%s (%s, %s)", r.PostFormValue("reason"), l.Source, l.Tool)
-	return "excepted", c.control.Except(r.Context(), l.Digest, strings.TrimSpace(reason))
+	return "excepted", c.user.Except(r.Context(), l, r.PostFormValue("reason"))
 }
 
 // scanRow is a row for toolweir scan --jsonl, which ignores all but id, text and tool.

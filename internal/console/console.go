@@ -24,6 +24,7 @@ import (
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/approval"
 	"github.com/toolweir/toolweir/internal/store"
+	"github.com/toolweir/toolweir/internal/user"
 )
 
 // Options are what a console is made of.
@@ -33,18 +34,24 @@ type Options struct {
 	Tasks func(context.Context, gateway.Control) ([]gateway.TaskState, error)
 	// Exceptions gives the config's, so that tools are shown as the gateway cleans them.
 	Exceptions func() []gateway.Exception
+	// Approver names the credential that uses it, on a shared gateway.
+	Approver string
 }
 
 type console struct {
 	Options
 	control gateway.Control
 	queue   approval.Queue
+	user    user.User
 }
 
 // Handler serves the console with its prefix stripped. It refuses cross-origin
 // posts; checking the Host and who is asking is left to the caller, as [Listen] does.
 func Handler(o Options) http.Handler {
-	c := &console{o, gateway.Control{Store: o.Store}, approval.Queue{Store: o.Store}}
+	c := &console{o, gateway.Control{Store: o.Store}, approval.Queue{Store: o.Store}, user.User{Store: o.Store, By: "console"}}
+	if o.Approver != "" {
+		c.user.By = "approver " + o.Approver
+	}
 	r := chi.NewRouter()
 	r.Use(harden, endInSlash)
 	r.Get("/assets/{name}", serveAsset)

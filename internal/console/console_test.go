@@ -50,6 +50,9 @@ func TestLiveLogAndSteering(t *testing.T) {
 	tab.click("Take over")
 	r.eventually("the window", r.handedOver.Load)
 	tab.sees("Paused")
+	r.wantActs("pause by console", "resume by console", "stop by console", "end by console", "take-over "+shop+" by console")
+	tab.visit("")
+	tab.sees("Take the page over", "By: console")
 }
 
 func TestApprovingByKeyboard(t *testing.T) {
@@ -82,6 +85,7 @@ func TestApprovingByKeyboard(t *testing.T) {
 		t.Errorf("after %d calls: %s", r.calls.Load(), result.Text)
 	}
 	tab.sees("Nothing is waiting")
+	r.wantActs("approve "+shop+" checkout once by console", "decline mail add_label decline by console")
 }
 
 func TestFocusSurvivesNewRows(t *testing.T) {
@@ -106,6 +110,7 @@ func TestRevoking(t *testing.T) {
 		tab.sees("Revoked.")
 		r.call("user.declined", decline, "mail__add_label", `{}`)
 	}
+	r.wantActs("revoke mail by console", "revoke mail by console")
 }
 
 func TestOnlyTheDefinitionThatWasShownIsAccepted(t *testing.T) {
@@ -131,6 +136,7 @@ func TestOnlyTheDefinitionThatWasShownIsAccepted(t *testing.T) {
 	tab.click("Forget the pin")
 	tab.click("Forget it")
 	tab.sees("is forgotten")
+	r.wantActs("accept mail search by console", "forget mail search by console")
 	r.call("", decline, "mail__search", `{}`)
 }
 
@@ -164,6 +170,7 @@ func TestFalseAlarms(t *testing.T) {
 	r.call("output.injection", decline, "mail__search", `{}`)
 	tab.visit("grants")
 	tab.sees("A quotation (mail, search)")
+	r.wantActs("except mail search by console")
 }
 
 func TestFiltersAndPages(t *testing.T) {
@@ -205,7 +212,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	for _, verdict := range []string{store.Alert, hostile} {
 		r.must(r.store.Log(t.Context(), gateway.Record{
 			Task: long, Owner: long, Action: "vet", Source: long, Tool: long, Effect: long, Arguments: long, Verdict: verdict, Answer: long,
-			Would: long, Blocked: long, Override: long, Digest: long, Note: long,
+			By: long, Would: long, Blocked: long, Override: long, Digest: long, Note: long,
 			Reasons:  []gateway.Reason{{Rule: hostile, Detail: long}, {Rule: "tool.withheld"}, {Rule: "tool.instruction-cut"}},
 			Findings: []gateway.Finding{{Rule: hostile, Severity: 3, Path: long, Start: -5, End: 1 << 30, Message: long, Evidence: long}},
 		}, true))

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/user"
 )
 
 // entry is a grant, an exception or something else that a task holds.
@@ -37,15 +37,7 @@ func (e entry) Allows() string {
 	return string(e.Kind)
 }
 
-// ownerIn gives the credential in the scope of a standing grant or of a pin.
-func ownerIn(scope string) string {
-	_, rest, _ := strings.Cut(scope, "/")
-	escaped, _, _ := strings.Cut(rest, "/")
-	owner, _ := url.PathUnescape(escaped)
-	return owner
-}
-
-func (e entry) Owner() string { return ownerIn(e.Scope) }
+func (e entry) Owner() string { return user.OwnerIn(e.Scope) }
 
 type grantsView struct {
 	Grants, Exceptions           []entry
@@ -69,20 +61,20 @@ func (c *console) grants(ctx context.Context, query url.Values) (any, error) {
 
 // revoke withdraws a grant or an exception. Taint goes only when its task is ended.
 func (c *console) revoke(r *http.Request) (string, error) {
-	entries, err := c.control.Standing(r.Context())
+	ctx := r.Context()
+	standing, err := c.control.Standing(ctx)
 	if err != nil {
 		return "", err
 	}
-	tasks, err := c.allTasks(r.Context())
+	tasks, err := c.allTasks(ctx)
 	if err != nil {
 		return "", err
 	}
-	for _, t := range tasks {
-		entries = append(entries, t.Entries...)
-	}
-	for _, e := range entries {
-		if (e.Kind.Grant() || e.Kind == gateway.KindException) && (entry{e}).Key() == r.PostFormValue("entry") {
-			return "revoked", c.control.Revoke(r.Context(), e)
+	for _, t := range append(tasks, task{gateway.TaskState{Entries: standing}}) {
+		for _, e := range t.Entries {
+			if (e.Kind.Grant() || e.Kind == gateway.KindException) && (entry{e}).Key() == r.PostFormValue("entry") {
+				return "revoked", c.user.Revoke(ctx, t.TaskInfo, e)
+			}
 		}
 	}
 	return "", errStale

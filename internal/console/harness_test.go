@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -222,6 +223,20 @@ func (r *rig) latest(rule string) string {
 		r.Fatal("no record cites ", rule)
 	}
 	return fmt.Sprint(found[0].ID)
+}
+
+// wantActs checks what the log says that people did, as "action by whom".
+func (r *rig) wantActs(want ...string) {
+	r.Helper()
+	found, _, err := r.store.Newest(r.Context(), store.Filter{Verdict: store.User}, 100)
+	r.must(err)
+	var got []string
+	for _, l := range found {
+		got = append(got, strings.Join(strings.Fields(fmt.Sprint(l.Action, " ", l.Source, " ", l.Tool, " ", l.Answer, " by ", l.By)), " "))
+	}
+	if !slices.Equal(got, want) {
+		r.Errorf("the log has %q, want %q", got, want)
+	}
 }
 
 type reply struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/approval"
 	"github.com/toolweir/toolweir/internal/policy"
+	"github.com/toolweir/toolweir/internal/user"
 )
 
 // question is an open question, as the console and the approval page show it.
@@ -85,10 +86,10 @@ func (q question) Standing() []choice {
 var errNoDecision = errors.New("the decision must be once, task, always or decline")
 
 // submit answers a question with the decision in a posted form.
-func submit(r *http.Request, queue approval.Queue, t approval.Ticket) (gateway.Answer, error) {
+func submit(r *http.Request, u user.User, t approval.Ticket) (gateway.Answer, error) {
 	answer, ok := gateway.ParseAnswer(r.PostFormValue("decision"))
 	if !ok {
 		return answer, errNoDecision
 	}
-	return answer, queue.Answer(r.Context(), t, answer)
+	return answer, u.Answer(r.Context(), t, answer)
 }

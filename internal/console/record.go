@@ -38,6 +38,8 @@ func (r record) Outcome() toned {
 	switch {
 	case r.Verdict == store.Alert:
 		return toned{"warn", "Alert"}
+	case r.Verdict == store.User:
+		return toned{"plain", "User"}
 	case denied && r.cites(policy.RuleInjection):
 		return toned{"bad", "Blocked"}
 	case denied && r.cites(policy.RuleToolWithheld):
@@ -68,6 +70,9 @@ func (r record) Step() string {
 		"result": "Result of", "vet": "Definition of", "request": "Request by",
 		"open": "Open site", "read": "Read page", "list": "List tools", "close": "Close site", "load": "Page load",
 		"question": "Question from", store.Alert: "Alert on",
+		"approve": "Approve", "decline": "Decline", "state": "State the task", "pause": "Pause the task", "resume": "Resume the task",
+		"stop": "Stop the task", "end": "End the task", "take-over": "Take the page over", "revoke": "Revoke",
+		"except": "Excuse a finding", "accept": "Accept a change", "forget": "Forget a pin",
 	}[r.Action]
 }
 

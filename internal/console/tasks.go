@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -79,17 +78,17 @@ func (c *console) steer(r *http.Request) (string, error) {
 	}
 	switch t := tasks[i]; do {
 	case "pause":
-		return do, c.control.SetStatus(ctx, t.ID, gateway.Paused)
+		return do, c.user.Pause(ctx, t.TaskInfo)
 	case "resume":
-		return do, c.control.SetStatus(ctx, t.ID, gateway.Running)
+		return do, c.user.Resume(ctx, t.TaskInfo)
 	case "stop":
-		return do, errors.Join(c.control.SetStatus(ctx, t.ID, gateway.Stopped), c.queue.Drop(ctx, t.ID))
+		return do, c.user.Stop(ctx, t.TaskInfo)
 	case "end":
-		return do, errors.Join(c.control.End(ctx, t.ID), c.queue.Drop(ctx, t.ID))
+		return do, c.user.End(ctx, t.TaskInfo)
 	case "take-over":
 		for _, page := range t.Of(gateway.KindPage) {
 			if page.Key() == r.PostFormValue("page") && t.Owner == "" {
-				return do, c.control.HandOver(ctx, t.ID, page.Source)
+				return do, c.user.TakeOver(ctx, t.TaskInfo, page.Source)
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/hints"
+	"github.com/toolweir/toolweir/internal/user"
 	"github.com/toolweir/toolweir/manifest"
 	"github.com/toolweir/toolweir/origins"
 )
@@ -26,7 +27,7 @@ func sourcesOf(pins []gateway.Pinned) (sources []*source) {
 	for _, p := range pins {
 		s := byScope[p.Scope]
 		if s == nil {
-			s = &source{Key: key(p.Scope), Name: p.Source, Owner: ownerIn(p.Scope)}
+			s = &source{Key: key(p.Scope), Name: p.Source, Owner: user.OwnerIn(p.Scope)}
 			byScope[p.Scope], sources = s, append(sources, s)
 		}
 		s.Pins = append(s.Pins, p)
@@ -139,9 +140,9 @@ func (c *console) changePin(r *http.Request) (string, error) {
 	i := slices.IndexFunc(pins, func(p gateway.Pinned) bool { return pinKey(p) == r.PostFormValue("pin") })
 	switch do := r.PostFormValue("do"); {
 	case i >= 0 && do == "accept" && pins[i].Pending != nil:
-		return do, c.control.AcceptPin(r.Context(), pins[i])
+		return do, c.user.AcceptPin(r.Context(), pins[i])
 	case i >= 0 && do == "forget":
-		return do, c.control.ForgetPin(r.Context(), pins[i])
+		return do, c.user.ForgetPin(r.Context(), pins[i])
 	}
 	return "", errStale
 }

@@ -81,17 +81,15 @@ func (s *Server) forAgents(next func(http.ResponseWriter, *http.Request, *tenant
 	}
 }
 
-// forApprovers also takes the token as the password of Basic authentication, which
-// is the one scheme that a browser will ask its user for.
-func (s *Server) forApprovers(next http.Handler) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		_, token, basic := r.BasicAuth()
-		if !basic {
-			token = bearer(r)
-		}
-		if _, ok := s.authenticate(w, r, token, auth.Approver); ok {
-			next.ServeHTTP(w, r)
-		}
+// console admits approvers alone. It also takes the token as the password of Basic
+// authentication, which is the one scheme that a browser will ask its user for.
+func (s *Server) console(w http.ResponseWriter, r *http.Request) {
+	_, token, basic := r.BasicAuth()
+	if !basic {
+		token = bearer(r)
+	}
+	if c, ok := s.authenticate(w, r, token, auth.Approver); ok {
+		s.options.Console(c).ServeHTTP(w, r)
 	}
 }
 

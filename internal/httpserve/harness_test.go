@@ -49,7 +49,9 @@ func newRig(t *testing.T, c config.HTTP) *rig {
 		Metrics:    new(Metrics),
 		Ready:      auth.NewTokens(r.store, "").Refresh,
 		Exceptions: func() []gateway.Exception { return nil },
-		Console:    http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "console at ", r.URL.Path) }),
+		Console: func(auth.Credential) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "console at ", r.URL.Path) })
+		},
 	}, c)
 	if err != nil {
 		t.Fatal(err)

@@ -55,8 +55,8 @@ type Options struct {
 	Ready func(context.Context) error
 	// Exceptions gives the findings that the config silences, for /v1/audit.
 	Exceptions func() []gateway.Exception
-	// Console, if set, is served under /console/ to approvers alone.
-	Console http.Handler
+	// Console gives what an approver is served under /console/.
+	Console func(approver auth.Credential) http.Handler
 }
 
 // Server serves one gateway to many credentials.
@@ -111,9 +111,7 @@ func (s *Server) routes() http.Handler {
 		r.Post("/v1/audit", s.forAgents(s.auditManifests))
 		// checkSource answers the preflights that are allowed.
 		r.Options("/v1/*", http.NotFound)
-		if s.options.Console != nil {
-			r.Mount("/console", s.forApprovers(http.StripPrefix("/console", s.options.Console)))
-		}
+		r.Mount("/console", http.StripPrefix("/console", http.HandlerFunc(s.console)))
 	})
 	return r
 }

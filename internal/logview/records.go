@@ -36,7 +36,7 @@ func (t *text) summary(r store.Logged, hidden bool) {
 	what = slices.DeleteFunc(what, func(s string) bool { return s == "" })
 	t.line(t.paint(faint, fmt.Sprintf("%6d  %s", r.ID, r.Time.Format(time.DateTime))), "  ", t.verdict(r.Verdict), "  ",
 		sanitize.Visible(strings.Join(what, " ")), t.paint(faint, sanitize.Visible(remarks(r))))
-	if r.Verdict == "allow" && r.Would == "" && r.Override == "" {
+	if r.Verdict == store.User || r.Verdict == "allow" && r.Would == "" && r.Override == "" {
 		return
 	}
 	const indent = "        "
@@ -58,7 +58,7 @@ func (t *text) summary(r store.Logged, hidden bool) {
 }
 
 func (t *text) verdict(verdict string) string {
-	style := map[string]string{"allow": green, "deny": red, store.Alert: yellow}[verdict]
+	style := map[string]string{"allow": green, "deny": red, store.Alert: yellow, store.User: bold}[verdict]
 	return t.paint(style, fmt.Sprintf("%-5s", sanitize.Visible(verdict)))
 }
 
@@ -66,6 +66,9 @@ func remarks(r store.Logged) string {
 	var all []string
 	if r.Answer != "" {
 		all = append(all, "answer: "+r.Answer)
+	}
+	if r.By != "" {
+		all = append(all, "by: "+r.By)
 	}
 	if r.Would != "" {
 		all = append(all, "would "+r.Would)
@@ -136,6 +139,7 @@ func (t *text) facts(r store.Logged) {
 	t.field("effect", r.Effect)
 	t.field("arguments", r.Arguments)
 	t.field("answer", r.Answer)
+	t.field("by", r.By)
 	t.field("would", r.Would)
 	if r.Bytes > 0 {
 		t.field("bytes", strconv.Itoa(r.Bytes))

@@ -96,7 +96,7 @@ func (p Printer) Report(r *Report) error {
 		}
 		const minutes = "2006-01-02 15:04"
 		if len(r.Total.Buckets) == 0 {
-			t.line("Nothing was logged since ", r.Since.Format(minutes), ".")
+			t.line("No call was logged since ", r.Since.Format(minutes), ".")
 			return nil
 		}
 		t.line(fmt.Sprintf("Since %s: %d calls, %d blocked, %d asked, %d tokens.",

@@ -16,7 +16,10 @@ func (s *Store) Log(_ context.Context, r gateway.Record, durable bool) error {
 	if err != nil {
 		return err
 	}
-	s.pruning.Do(s.startPruning)
+	// A person's command may have read another config than the gateways did.
+	if r.Verdict != User {
+		s.pruning.Do(s.startPruning)
+	}
 	if err := s.queue.add(w, durable); err != nil || s.db.Load() != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func BenchmarkMillion(b *testing.B) {
 			{"denied", Filter{Verdict: "deny"}},
 			{"rule", Filter{Rule: "rule.1"}},
 			{"alerts", Filter{Action: Alert}},
-			{"digests", Filter{HasDigest: true}},
+			{"digests", Filter{Digest: "d"}},
 			{"last-minute", Filter{Since: now.Add(-time.Minute)}},
 			{"old-hour", Filter{Since: now.AddDate(0, 0, -70), Until: now.AddDate(0, 0, -70).Add(time.Hour)}},
 			{"task-and-tool", Filter{Task: "task3", Tool: "tool1"}},

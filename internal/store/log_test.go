@@ -113,7 +113,7 @@ func testFilters(t *testing.T, location string) {
 		{Filter{Tool: "' OR 1=1 --\x00"}, nil},
 		{Filter{Rule: "injection"}, []int64{1, 3}},
 		{Filter{Rule: "flow", Source: "bank"}, []int64{2}},
-		{Filter{HasDigest: true}, []int64{3}},
+		{Filter{Digest: "d"}, []int64{3}},
 		{Filter{Action: Alert}, []int64{4}},
 		{Filter{Since: now}, []int64{3, 4}},
 		{Filter{Since: day(1)}, []int64{2, 3, 4}},

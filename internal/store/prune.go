@@ -17,7 +17,7 @@ const (
 	pruneChunk = 500
 )
 
-// startPruning applies retention in the background, in a process that logs.
+// startPruning applies retention in the background, in a gateway that logs.
 // What a failure leaves is removed by the next round.
 func (s *Store) startPruning() {
 	ctx, cancel := context.WithCancel(context.Background())

@@ -17,8 +17,8 @@ type Filter struct {
 	Task, Owner, Source, Tool, Action, Verdict string
 	// Rule is one that the record cites, as a reason or in a finding.
 	Rule string
-	// HasDigest asks for records of content that was blocked or cut.
-	HasDigest bool
+	// Digest stands for content that was blocked or cut.
+	Digest string
 	// Since is included, and Until is not.
 	Since, Until time.Time
 	// Before is an id, for paging back.
@@ -116,6 +116,7 @@ func (f Filter) conditions() (where conditions) {
 	where.equal("action", f.Action)
 	where.equal("verdict", f.Verdict)
 	where.equal("rule", f.Rule)
+	where.equal("digest", f.Digest)
 	// A partial index is used only by a query that repeats its condition.
 	if f.Owner != "" {
 		where.add("owner <> ''")
@@ -123,7 +124,7 @@ func (f Filter) conditions() (where conditions) {
 	if f.Verdict != "" && f.Verdict != "allow" {
 		where.add("verdict <> 'allow'")
 	}
-	if f.HasDigest {
+	if f.Digest != "" {
 		where.add("digest <> ''")
 	}
 	if !f.Since.IsZero() {

@@ -14,8 +14,13 @@ import (
 	"github.com/toolweir/toolweir/gateway"
 )
 
-// Alert is the Action, and the Verdict, of a record that is an alert and no decision.
-const Alert = "alert"
+// The verdicts of records that are no decision of a gateway's.
+const (
+	// Alert is the Action, and the Verdict, of an alert.
+	Alert = "alert"
+	// User is the Verdict of something that a person did.
+	User = "user"
+)
 
 // maxColumn keeps an indexed column within what PostgreSQL can index.
 const maxColumn = 1 << 10

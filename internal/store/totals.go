@@ -39,7 +39,7 @@ func count(r gateway.Record) Counts {
 	if r.Verdict == "deny" {
 		c.Blocks = 1
 	}
-	if r.Answer != "" {
+	if r.Answer != "" && r.Verdict != User { // the call's own record counts it
 		c.Asks = 1
 	}
 	return c
@@ -154,7 +154,7 @@ func (s *Store) Totals(ctx context.Context, q Trend) (totals []Total, err error)
 	err = s.use(ctx, func(db *database) error {
 		totals = nil
 		return db.query(ctx, scan, `SELECT (start - ?) / ?, `+key+`, SUM(calls), SUM(blocks), SUM(asks), SUM(tokens)
-			FROM totals `+where.text+` GROUP BY 1, 2 ORDER BY 1, 2`, append([]any{since, step}, where.args...)...)
+			FROM totals `+where.text+` GROUP BY 1, 2 HAVING SUM(calls + blocks + asks + tokens) > 0 ORDER BY 1, 2`, append([]any{since, step}, where.args...)...)
 	})
 	return totals, err
 }
