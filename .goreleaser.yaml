@@ -1,6 +1,10 @@
 version: 2
 project_name: toolweir
 
+before:
+  hooks:
+    - go run ./internal/notices bin/THIRD_PARTY_NOTICES.txt
+
 builds:
   - main: ./cmd/toolweir
     env: [CGO_ENABLED=0]
@@ -16,7 +20,11 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README*, docs/*]
+    files:
+      - LICENSE
+      - README*
+      - docs/*
+      - {src: bin/THIRD_PARTY_NOTICES.txt, strip_parent: true}
 
 checksum:
   name_template: checksums.txt

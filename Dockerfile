@@ -3,6 +3,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+RUN go run ./internal/notices /THIRD_PARTY_NOTICES.txt
 ARG TARGETARCH
 ARG VERSION
 RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /toolweir ./cmd/toolweir
@@ -14,6 +15,7 @@ RUN apt-get update \
  && useradd --uid 10001 --create-home toolweir \
  && install -d -o toolweir -g toolweir -m 700 /data
 COPY --from=build /toolweir /usr/local/bin/toolweir
+COPY --from=build /src/LICENSE /THIRD_PARTY_NOTICES.txt /usr/share/doc/toolweir/
 
 # As root, Chromium would run without its sandbox.
 USER 10001
