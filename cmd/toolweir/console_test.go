@@ -153,6 +153,8 @@ func TestAnApproverAnswersOnASharedGateway(t *testing.T) {
 	t.Setenv("TOOLWEIR_TOKEN", agent)
 	t.Setenv("BROWSER", "no-such-browser")
 	approver := match(t, typed(t, "token", "issue", "boss", "--approver"), `[\w-]{30,}`)
+	stranger := match(t, typed(t, "token", "issue", "bob", "--approver", "--for", "bobs-agent"), `[\w-]{30,}`)
+	match(t, piped("", "token", "issue", "eve", "--approver", "--for", ""), "takes the name")
 	address := startDialogue(t, false, append([]string{"serve", "--http", "127.0.0.1:0", "--"}, server.CommandLine()...)...).await(`127\.0\.0\.1:\d+`)
 
 	result := make(chan string, 1)
@@ -179,6 +181,8 @@ func TestAnApproverAnswersOnASharedGateway(t *testing.T) {
 	}
 	target := match(t, page, `action="(answer[^"]+)"`)
 	match(t, browse(t, as(agent)+target, url.Values{"decision": {"always"}}), "^403")
+	match(t, browse(t, as(stranger)+"approvals", nil), "Nothing is waiting")
+	match(t, browse(t, as(stranger)+target, url.Values{"decision": {"decline"}}), "Nothing was done")
 	browse(t, as(approver)+target, url.Values{"decision": {"once"}})
 	match(t, <-result, "added")
 	match(t, piped("", "log", "--owner", "env"), "approve .*by: approver boss")

@@ -53,7 +53,7 @@ func (f *serveFlags) serveHTTP(cmd *cobra.Command, p *parts, cfg *config.Config)
 		Ready:      p.store.Ping,
 		Exceptions: exceptions,
 		Console: func(c auth.Credential) http.Handler {
-			return console.Handler(console.Options{Store: p.store, Tasks: liveTasks, Exceptions: exceptions, Approver: c.Name})
+			return console.Handler(console.Options{Store: p.store, Tasks: liveTasks, Exceptions: exceptions, Approver: c.Name, Only: c.For})
 		},
 	}, cfg.HTTP)
 	if err != nil {
@@ -113,7 +113,7 @@ func issueFirstToken(ctx context.Context, tokens *auth.Tokens) error {
 		warn("accepting the tokens in toolweir token list; for another, run: toolweir token issue NAME")
 		return nil
 	}
-	token, err := tokens.Issue(ctx, "default", auth.Agent, 0)
+	token, err := tokens.Issue(ctx, auth.Token{Name: "default", Role: auth.Agent}, 0)
 	if err == nil {
 		warn("issued a token named default, which is shown only this once: %s", token)
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"text/tabwriter"
 	"time"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/auth"
+	"github.com/toolweir/toolweir/sanitize"
 )
 
 func tokenCommand() *cobra.Command {
@@ -16,9 +19,10 @@ func tokenCommand() *cobra.Command {
 		Use:   "token",
 		Short: "Issue, list or revoke the tokens of serve --http",
 		Long: `Each agent that uses a shared gateway has a token, and with it a task of its own.
-An approver's token opens the console instead. Only a hash of each is stored.`,
+An approver's token opens the console instead, on every agent's work or, with
+--for, on one's. Only a hash of each token is stored.`,
 		Example: `  toolweir token issue build-bot --expires 720h
-  toolweir token issue reviewer --approver
+  toolweir token issue reviewer --approver --for build-bot
   toolweir token revoke build-bot`,
 		Args: cobra.NoArgs,
 		RunE: withControl(listTokens),
@@ -34,8 +38,12 @@ An approver's token opens the console instead. Only a hash of each is stored.`,
 func issueTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "issue NAME", Short: "Make a token, and print it this once", Args: cobra.ExactArgs(1)}
 	approver := cmd.Flags().Bool("approver", false, "make it an approver's, which opens the console and cannot call tools")
+	agent := cmd.Flags().String("for", "", "show the approver only the work of the agent with this `CREDENTIAL` (default every agent's)")
 	life := cmd.Flags().Duration("expires", 0, "let it expire after `DURATION` (default never)")
 	cmd.RunE = withControl(func(cmd *cobra.Command, control gateway.Control, args []string) error {
+		if cmd.Flags().Changed("for") && (*agent == "" || !*approver) {
+			return errors.New("--for goes with --approver, and takes the name of an agent's credential")
+		}
 		role := auth.Agent
 		if *approver {
 			role = auth.Approver
@@ -43,7 +51,7 @@ func issueTokenCommand() *cobra.Command {
 				return err
 			}
 		}
-		token, err := auth.NewTokens(control.Store, "").Issue(cmd.Context(), args[0], role, *life)
+		token, err := auth.NewTokens(control.Store, "").Issue(cmd.Context(), auth.Token{Name: args[0], Role: role, For: *agent}, *life)
 		if err != nil {
 			return err
 		}
@@ -69,7 +77,11 @@ func listTokens(cmd *cobra.Command, control gateway.Control, _ []string) error {
 		case t.Expired():
 			expires = "expired"
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", t.Name, t.Role, t.Issued.In(time.Local).Format(layout), expires)
+		role := string(t.Role)
+		if t.Role == auth.Approver {
+			role += " for " + sanitize.Visible(cmp.Or(t.For, "every agent"))
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", t.Name, role, t.Issued.In(time.Local).Format(layout), expires)
 	}
 	return w.Flush()
 }

@@ -54,6 +54,7 @@ type Ticket struct {
 	Asked time.Time `json:"-"`
 	// These are the question's own, for lists.
 	Task   string `json:"task"`
+	Owner  string `json:"owner,omitempty"`
 	Source string `json:"source"`
 	Tool   string `json:"tool,omitempty"`
 }
@@ -144,7 +145,7 @@ func (q Queue) add(ctx context.Context, question gateway.Question) (Ticket, erro
 	if err != nil {
 		return Ticket{}, err
 	}
-	ticket, err := json.Marshal(Ticket{Task: question.Task, Source: question.Source, Tool: question.Tool}, lenient)
+	ticket, err := json.Marshal(Ticket{Task: question.Task, Owner: question.Owner, Source: question.Source, Tool: question.Tool}, lenient)
 	if err != nil {
 		return Ticket{}, err
 	}

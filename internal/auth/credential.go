@@ -20,6 +20,8 @@ type Credential struct {
 	// Name stands for it in the log.
 	Name string
 	Role Role
+	// For names the one agent that an approver answers for, or is "" for all.
+	For string
 	// Task is the id of its task. It is the same on every replica, and for a new
 	// token under the same name, so replacing a token does not wash taint away.
 	Task string

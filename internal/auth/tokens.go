@@ -33,8 +33,10 @@ const (
 
 // Token describes an issued token. The token itself is never kept.
 type Token struct {
-	Name    string    `json:"name"`
-	Role    Role      `json:"role"`
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// For is as in [Credential].
+	For     string    `json:"for,omitempty"`
 	Issued  time.Time `json:"issued"`
 	Expires time.Time `json:"expires,omitzero"`
 }
@@ -72,8 +74,9 @@ func hash(text string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Issue makes a token, which lasts for life, or until revoked if that is 0.
-func (t *Tokens) Issue(ctx context.Context, name string, role Role, life time.Duration) (string, error) {
+// Issue makes the token described, which lasts for life, or until revoked if that is 0.
+func (t *Tokens) Issue(ctx context.Context, token Token, life time.Duration) (string, error) {
+	name := token.Name
 	if err := checkName(name); err != nil {
 		return "", err
 	}
@@ -87,7 +90,7 @@ func (t *Tokens) Issue(ctx context.Context, name string, role Role, life time.Du
 	if len(existing) > 0 {
 		return "", fmt.Errorf("a token named %q exists; to replace it, first run: toolweir token revoke %s", name, name)
 	}
-	token := Token{Name: name, Role: role, Issued: time.Now().UTC()}
+	token.Issued = time.Now().UTC()
 	if life > 0 {
 		token.Expires = token.Issued.Add(life)
 	}
@@ -166,7 +169,7 @@ func (t *Tokens) Verify(ctx context.Context, secret string) (Credential, error) 
 	if !ok {
 		return Credential{}, ErrInvalid
 	}
-	return Credential{Name: token.Name, Role: token.Role, Task: "token-" + token.Name, hash: h}, nil
+	return Credential{Name: token.Name, Role: token.Role, For: token.For, Task: "token-" + token.Name, hash: h}, nil
 }
 
 // Lapsed reports whether c has expired, or was revoked before the last Refresh.

@@ -17,7 +17,7 @@ func TestATokenWorksOnEveryReplicaUntilRevoked(t *testing.T) {
 	if _, err := replica.Verify(ctx, prefix+"UNKNOWN"); !errors.Is(err, ErrInvalid) {
 		t.Fatalf("an unknown token gave %v", err)
 	}
-	secret, err := command.Issue(ctx, "ci", Approver, 0)
+	secret, err := command.Issue(ctx, Token{Name: "ci", Role: Approver}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestATokenWorksOnEveryReplicaUntilRevoked(t *testing.T) {
 	if _, err := replica.Verify(ctx, secret); !errors.Is(err, ErrInvalid) || !replica.Lapsed(first) {
 		t.Errorf("a revoked token gave %v", err)
 	}
-	secret, _ = command.Issue(ctx, "ci", Agent, 0)
+	secret, _ = command.Issue(ctx, Token{Name: "ci", Role: Agent}, 0)
 	if second, err := replica.Verify(ctx, secret); err != nil || second.Task != first.Task {
 		t.Errorf("the replacement has task %q, not %q (%v)", second.Task, first.Task, err)
 	}
@@ -44,7 +44,7 @@ func TestATokenWorksOnEveryReplicaUntilRevoked(t *testing.T) {
 func TestATokenExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tokens := NewTokens(gateway.NewMemoryStore(), "")
-		secret, _ := tokens.Issue(t.Context(), "brief", Agent, time.Hour)
+		secret, _ := tokens.Issue(t.Context(), Token{Name: "brief", Role: Agent}, time.Hour)
 		if _, err := tokens.Verify(t.Context(), secret); err != nil {
 			t.Fatal(err)
 		}
@@ -63,11 +63,11 @@ func TestAnEmptyFixedTokenAdmitsNobody(t *testing.T) {
 
 func TestBadNames(t *testing.T) {
 	tokens := NewTokens(gateway.NewMemoryStore(), "")
-	if _, err := tokens.Issue(t.Context(), "taken", Agent, 0); err != nil {
+	if _, err := tokens.Issue(t.Context(), Token{Name: "taken", Role: Agent}, 0); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"", "taken", fixedName, "a/b", "a b", "oidc:x", "a\x1b[2Jb", strings.Repeat("a", maxName+1)} {
-		if _, err := tokens.Issue(t.Context(), name, Agent, 0); err == nil {
+		if _, err := tokens.Issue(t.Context(), Token{Name: name, Role: Agent}, 0); err == nil {
 			t.Errorf("%q was accepted", name)
 		}
 	}

@@ -86,7 +86,7 @@ func TestOnlyAnApproverAnswersForAClientWithoutForms(t *testing.T) {
 	// The command would need a terminal.
 	shared := store.Open(database, config.Log{})
 	defer shared.Close()
-	approver := must(auth.NewTokens(shared, "").Issue(t.Context(), "reviewer", auth.Approver, 0))
+	approver := must(auth.NewTokens(shared, "").Issue(t.Context(), auth.Token{Name: "reviewer", Role: auth.Approver}, 0))
 
 	a := newAgent(t, s.url(), token)
 	a.session = ""

@@ -56,7 +56,7 @@ func (c *console) activity(ctx context.Context, query url.Values) (_ any, err er
 	if v.Charts, err = c.charts(ctx, periods[0]); err != nil {
 		return nil, err
 	}
-	tasks, err := c.allTasks(ctx)
+	tasks, err := c.sees.tasks(ctx)
 	v.Tasks, v.MoreTasks = tasks[:min(len(tasks), railSize)], max(0, len(tasks)-railSize)
 	return v, err
 }
@@ -74,7 +74,7 @@ func (c *console) find(ctx context.Context, word string) (name, value string, _ 
 		}
 	}
 	for _, g := range guesses {
-		found, _, err := c.Store.Newest(ctx, filterOf(url.Values{g[0]: {g[1]}}), 1)
+		found, err := c.sees.newest(ctx, filterOf(url.Values{g[0]: {g[1]}}), 1)
 		if len(found) > 0 || err != nil {
 			return g[0], g[1], err
 		}

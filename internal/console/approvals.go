@@ -21,7 +21,7 @@ type approvalsView struct {
 // approvals shows only the question that the address names. No other ever takes
 // its place, where a click that was meant for the first could land on it.
 func (c *console) approvals(ctx context.Context, query url.Values) (any, error) {
-	open, err := c.queue.Open(ctx)
+	open, err := c.sees.tickets(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (c *console) approvals(ctx context.Context, query url.Values) (any, error) 
 	var v approvalsView
 	v.Open, v.Pager = paged(open, query, "from")
 	if t, found := withID(open, query.Get("id")); found {
-		switch q, err := c.queue.Question(ctx, t); {
+		switch q, err := c.sees.question(ctx, t); {
 		case err == nil:
 			v.Chosen = &question{t, q, link("answer", nil, "id", t.ID)}
 		case !errors.Is(err, approval.ErrGone):
@@ -50,7 +50,7 @@ func withID(open []approval.Ticket, id string) (_ approval.Ticket, found bool) {
 }
 
 func (c *console) answer(r *http.Request) (string, error) {
-	open, err := c.queue.Open(r.Context())
+	open, err := c.sees.tickets(r.Context())
 	if err != nil {
 		return "", err
 	}

@@ -32,8 +32,9 @@ func (c *console) blocked(ctx context.Context, query url.Values) (_ any, err err
 }
 
 func (c *console) noteExcused(ctx context.Context, records []record) error {
-	standing, err := c.control.Standing(ctx)
+	standing, err := c.sees.standing(ctx)
 	for i, r := range records {
+		records[i].Excusable = c.sees.whole()
 		records[i].Excused = slices.ContainsFunc(standing, func(e gateway.Entry) bool {
 			return e.Kind == gateway.KindException && e.Subject == r.Digest
 		})
@@ -43,11 +44,11 @@ func (c *console) noteExcused(ctx context.Context, records []record) error {
 
 // except takes the digest from the record, so that only what was shown can be excused.
 func (c *console) except(r *http.Request) (string, error) {
-	l, err := c.Store.Record(r.Context(), number(r.PostFormValue("id")))
+	l, err := c.sees.record(r.Context(), number(r.PostFormValue("id")))
 	if err != nil {
 		return "", err
 	}
-	if l.Digest == "" {
+	if l.Digest == "" || !c.sees.whole() {
 		return "", errStale
 	}
 	return "excepted", c.user.Except(r.Context(), l, r.PostFormValue("reason"))
@@ -81,12 +82,12 @@ func (c *console) export(w http.ResponseWriter, r *http.Request) {
 
 // scanRow takes an output from the log, and a definition from its pin.
 func (c *console) scanRow(ctx context.Context, id int64) (scanRow, error) {
-	l, err := c.Store.Record(ctx, id)
+	l, err := c.sees.record(ctx, id)
 	row := scanRow{ID: fmt.Sprint("record-", id), Text: l.Blocked, Source: l.Source, Rules: store.Rules(l.Record)}
 	if err != nil || l.Action != "vet" {
 		return row, err
 	}
-	pins, err := c.control.Pins(ctx)
+	pins, err := c.sees.pins(ctx)
 	for _, p := range pins {
 		if p.Source == l.Source && p.Tool == l.Tool && p.Pending != nil {
 			row.Tool = p.Pending

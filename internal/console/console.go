@@ -35,20 +35,19 @@ type Options struct {
 	// Exceptions gives the config's, so that tools are shown as the gateway cleans them.
 	Exceptions func() []gateway.Exception
 	// Approver names the credential that uses it, on a shared gateway.
-	Approver string
+	// Only, if set, is the one credential whose work it shows and steers.
+	Approver, Only string
 }
 
 type console struct {
-	Options
-	control gateway.Control
-	queue   approval.Queue
-	user    user.User
+	sees sight
+	user user.User
 }
 
 // Handler serves the console with its prefix stripped. It refuses cross-origin
 // posts; checking the Host and who is asking is left to the caller, as [Listen] does.
 func Handler(o Options) http.Handler {
-	c := &console{o, gateway.Control{Store: o.Store}, approval.Queue{Store: o.Store}, user.User{Store: o.Store, By: "console"}}
+	c := &console{sight{o}, user.User{Store: o.Store, By: "console"}}
 	if o.Approver != "" {
 		c.user.By = "approver " + o.Approver
 	}
@@ -132,13 +131,13 @@ func (c *console) page(name, title string, view func(context.Context, url.Values
 
 func (c *console) fill(ctx context.Context, f *frame) (err error) {
 	// The pulse comes first, so that what changes during the rest is fetched again.
-	if f.Pulse, err = c.pulse(ctx); err != nil {
+	if f.Pulse, err = c.sees.pulse(ctx); err != nil {
 		return err
 	}
-	if f.Waiting, err = c.queue.Open(ctx); err != nil {
+	if f.Waiting, err = c.sees.tickets(ctx); err != nil {
 		return err
 	}
-	alerts, _, err := c.Store.Newest(ctx, store.Filter{Verdict: store.Alert, Since: time.Now().Add(-24 * time.Hour)}, pageSize)
+	alerts, err := c.sees.newest(ctx, store.Filter{Verdict: store.Alert, Since: time.Now().Add(-24 * time.Hour)}, pageSize)
 	f.Alerts = len(alerts)
 	return err
 }
@@ -159,18 +158,8 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	render(w, status, "failure", f)
 }
 
-// pulse changes whenever a page might: with the log, the entries and the minute.
-func (c *console) pulse(ctx context.Context) (string, error) {
-	_, head, err := c.Store.Newest(ctx, store.Filter{}, 0)
-	if err != nil {
-		return "", err
-	}
-	_, position, err := c.Store.Changes(ctx, -1)
-	return fmt.Sprint(head, position, time.Now().Unix()/60), err
-}
-
 func (c *console) servePulse(w http.ResponseWriter, r *http.Request) {
-	pulse, err := c.pulse(r.Context())
+	pulse, err := c.sees.pulse(r.Context())
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return

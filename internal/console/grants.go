@@ -45,7 +45,7 @@ type grantsView struct {
 }
 
 func (c *console) grants(ctx context.Context, query url.Values) (any, error) {
-	standing, err := c.control.Standing(ctx)
+	standing, err := c.sees.standing(ctx)
 	var v grantsView
 	for _, e := range slices.Backward(standing) {
 		if e.Kind == gateway.KindException {
@@ -62,11 +62,11 @@ func (c *console) grants(ctx context.Context, query url.Values) (any, error) {
 // revoke withdraws a grant or an exception. Taint goes only when its task is ended.
 func (c *console) revoke(r *http.Request) (string, error) {
 	ctx := r.Context()
-	standing, err := c.control.Standing(ctx)
+	standing, err := c.sees.standing(ctx)
 	if err != nil {
 		return "", err
 	}
-	tasks, err := c.allTasks(ctx)
+	tasks, err := c.sees.tasks(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -51,7 +51,7 @@ func (c *console) newest(ctx context.Context, f store.Filter, query url.Values) 
 	if f.Before = number(query.Get("before")); f.Before > 0 {
 		p.First = link("", query, "before", "0")
 	}
-	found, _, err := c.Store.Newest(ctx, f, pageSize+1)
+	found, err := c.sees.newest(ctx, f, pageSize+1)
 	if len(found) > pageSize {
 		found = found[1:]
 		p.Next = link("", query, "before", fmt.Sprint(found[0].ID))

@@ -14,12 +14,13 @@ import (
 // record is one step in the log, with the words in which the console tells it.
 type record struct {
 	store.Logged
-	// Excused means that there is an exception for its Digest.
-	Excused bool
+	// Excused means that there is an exception for its Digest. An exception holds
+	// for every credential, so it is Excusable only in a console that sees them all.
+	Excused, Excusable bool
 }
 
 func (c *console) record(ctx context.Context, query url.Values) (any, error) {
-	l, err := c.Store.Record(ctx, number(query.Get("id")))
+	l, err := c.sees.record(ctx, number(query.Get("id")))
 	if err != nil {
 		return nil, err
 	}

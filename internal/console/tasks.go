@@ -12,15 +12,6 @@ import (
 
 type task struct{ gateway.TaskState }
 
-// allTasks gives the newest first.
-func (c *console) allTasks(ctx context.Context) (tasks []task, _ error) {
-	states, err := c.Tasks(ctx, c.control)
-	for _, s := range slices.Backward(states) {
-		tasks = append(tasks, task{s})
-	}
-	return tasks, err
-}
-
 func (t task) Key() string { return key(t.ID) }
 
 func (t task) State() toned {
@@ -56,7 +47,7 @@ type tasksView struct {
 }
 
 func (c *console) tasks(ctx context.Context, query url.Values) (any, error) {
-	tasks, err := c.allTasks(ctx)
+	tasks, err := c.sees.tasks(ctx)
 	v := tasksView{One: query.Has("id")}
 	if v.One {
 		tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.ID != query.Get("id") })
@@ -68,7 +59,7 @@ func (c *console) tasks(ctx context.Context, query url.Values) (any, error) {
 // steer pauses, stops, resumes or ends a task, or takes one of its pages over.
 func (c *console) steer(r *http.Request) (string, error) {
 	ctx, do := r.Context(), r.PostFormValue("do")
-	tasks, err := c.allTasks(ctx)
+	tasks, err := c.sees.tasks(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -92,7 +92,7 @@ type toolsView struct {
 }
 
 func (c *console) tools(ctx context.Context, query url.Values) (any, error) {
-	pins, err := c.control.Pins(ctx)
+	pins, err := c.sees.pins(ctx)
 	if len(pins) == 0 {
 		return toolsView{}, err
 	}
@@ -107,7 +107,7 @@ func (c *console) tools(ctx context.Context, query url.Values) (any, error) {
 
 // vet cleans a source's pinned tools as its gateway does. Those that need a look come first.
 func (c *console) vet(ctx context.Context, s *source) ([]tool, error) {
-	options, err := c.control.VetOptions(ctx, s.Name, c.Exceptions())
+	options, err := c.sees.vetOptions(ctx, s.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (c *console) vet(ctx context.Context, s *source) ([]tool, error) {
 }
 
 func (c *console) changePin(r *http.Request) (string, error) {
-	pins, err := c.control.Pins(r.Context())
+	pins, err := c.sees.pins(r.Context())
 	if err != nil {
 		return "", err
 	}

@@ -51,7 +51,7 @@ type bar struct {
 
 func (c *console) charts(ctx context.Context, p period) ([]chart, error) {
 	since := p.since()
-	totals, err := c.Store.Totals(ctx, store.Trend{Since: since, Step: p.step})
+	totals, err := c.sees.totals(ctx, store.Trend{Since: since, Step: p.step})
 	counts := make([]store.Counts, p.bars)
 	for _, t := range totals {
 		// Another machine's clock may be ahead.
@@ -125,7 +125,7 @@ func (c *console) trends(ctx context.Context, query url.Values) (_ any, err erro
 
 func (c *console) busiest(ctx context.Context, p period, by store.Split) ([]store.Total, error) {
 	// One bucket holds it all. The extra step keeps an hour's totals by the minute.
-	totals, err := c.Store.Totals(ctx, store.Trend{Since: p.since(), Step: time.Duration(p.bars+1) * p.step, By: by})
+	totals, err := c.sees.totals(ctx, store.Trend{Since: p.since(), Step: time.Duration(p.bars+1) * p.step, By: by})
 	slices.SortStableFunc(totals, func(a, b store.Total) int { return cmp.Compare(b.Calls, a.Calls) })
 	return totals[:min(len(totals), 12)], err
 }

@@ -142,7 +142,7 @@ func (t task) Call(ctx context.Context, r gateway.Request) gateway.Result {
 }
 
 func (r *rig) issue(name string, role auth.Role) string {
-	token, err := r.options.Tokens.Issue(r.t.Context(), name, role, 0)
+	token, err := r.options.Tokens.Issue(r.t.Context(), auth.Token{Name: name, Role: role}, 0)
 	if err != nil {
 		r.t.Fatal(err)
 	}
