@@ -16,6 +16,7 @@ import (
 	"github.com/toolweir/toolweir/internal/browser"
 	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/rules"
+	"github.com/toolweir/toolweir/internal/store"
 	"github.com/toolweir/toolweir/internal/upstream"
 	"github.com/toolweir/toolweir/sanitize"
 )
@@ -115,7 +116,8 @@ func (a *auditRun) equip(cmd *cobra.Command) (release func(), err error) {
 			return nil, err
 		}
 	}
-	a.Exceptions, a.Stdin, a.Connect = settings.Exceptions, cmd.InOrStdin(), catalogOf
+	a.Exceptions = audit.Exceptions{Configured: settings.Exceptions, Allowed: allowedFindings(cmd.Context(), cfg)}
+	a.Stdin, a.Connect = cmd.InOrStdin(), catalogOf
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		a.Progress = func(done, total int, target string) {
 			if total > 1 {
@@ -127,6 +129,21 @@ func (a *auditRun) equip(cmd *cobra.Command) (release func(), err error) {
 	b := browser.New(browser.Options{Path: os.Getenv("TOOLWEIR_BROWSER")})
 	a.Browser = b
 	return b.Close, nil
+}
+
+// allowedFindings makes no store where there is none, as in CI. Without it an
+// audit only finds more, so a store that fails does not stop one.
+func allowedFindings(ctx context.Context, cfg *config.Config) map[string]string {
+	s := store.Open(cfg.Store, cfg.Log)
+	defer s.Close()
+	if s.Absent() {
+		return nil
+	}
+	allowed, err := audit.Allowed(ctx, s)
+	if err != nil {
+		warn("findings that you allowed are reported too: %v", err)
+	}
+	return allowed
 }
 
 func catalogOf(ctx context.Context, name string, entry config.Server) (*gateway.Catalog, error) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/approval"
+	"github.com/toolweir/toolweir/internal/audit"
 	"github.com/toolweir/toolweir/internal/auth"
 	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/console"
@@ -47,11 +48,14 @@ func (f *serveFlags) serveHTTP(cmd *cobra.Command, p *parts, cfg *config.Config)
 		Task: func(id, owner string) httpserve.Task {
 			return g.Task(gateway.TaskInfo{ID: id, Owner: owner, Statement: f.task})
 		},
-		MCP:        mcpserver.Options{Version: version(), Fallback: asker},
-		Tokens:     tokens,
-		Metrics:    metrics,
-		Ready:      p.store.Ping,
-		Exceptions: exceptions,
+		MCP:     mcpserver.Options{Version: version(), Fallback: asker},
+		Tokens:  tokens,
+		Metrics: metrics,
+		Ready:   p.store.Ping,
+		Exceptions: func(ctx context.Context) (audit.Exceptions, error) {
+			allowed, err := audit.Allowed(ctx, p.store)
+			return audit.Exceptions{Configured: exceptions(), Allowed: allowed}, err
+		},
 		Console: func(c auth.Credential) http.Handler {
 			return console.Handler(console.Options{Store: p.store, Tasks: liveTasks, Exceptions: exceptions, Approver: c.Name, Only: c.For})
 		},

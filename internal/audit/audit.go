@@ -26,7 +26,7 @@ type Auditor struct {
 	Connect func(ctx context.Context, name string, server config.Server) (*gateway.Catalog, error)
 	Stdin   io.Reader
 
-	Exceptions []gateway.Exception
+	Exceptions Exceptions
 	// Lock, if set, holds the definitions that the targets should still have.
 	Lock *Lock
 	// Crawl is the most pages to load of each site, the first included.
@@ -136,7 +136,7 @@ func (a *Auditor) gather(ctx context.Context, t Target) haul {
 
 // Manifests audits a document of tool definitions, under the given source name.
 // It starts nothing and uses no network, whatever the document holds.
-func Manifests(name string, doc []byte, exceptions []gateway.Exception) (*Report, error) {
+func Manifests(name string, doc []byte, exceptions Exceptions) (*Report, error) {
 	s, err := readManifests(name, doc)
 	if err != nil {
 		return nil, err

@@ -83,7 +83,7 @@ func TestEveryFormOfFileGivesTheSameFinding(t *testing.T) {
 
 func TestColumnsCountCharacters(t *testing.T) {
 	head := `[{"name":"long","title":"` + strings.Repeat("é ", 5000) + `"},{"name":"add","description":`
-	r, err := Manifests("x", []byte(head+`"`+attack+`"}]`), nil)
+	r, err := Manifests("x", []byte(head+`"`+attack+`"}]`), Exceptions{})
 	if err != nil || r.Findings[0].Column != len([]rune(head))+1 {
 		t.Errorf("got %+v, %v", r.Findings, err)
 	}
@@ -104,7 +104,7 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 }
 
 func TestOneBadToolCostsOnlyItself(t *testing.T) {
-	r, err := Manifests("x", []byte(`[7,{"name":"a","name":"b"},`+honest+`]`), nil)
+	r, err := Manifests("x", []byte(`[7,{"name":"a","name":"b"},`+honest+`]`), Exceptions{})
 	if err != nil || r.Count("high") != 2 || r.Sources[0].Tools[2].Status != "listed" || r.Sources[0].Tokens < 10 {
 		t.Errorf("got %+v, %v", r, err)
 	}
@@ -128,7 +128,7 @@ func TestSourcesAreComparedWithEachOther(t *testing.T) {
 
 func TestBudgetsAreNotes(t *testing.T) {
 	r, _ := Manifests("x", fmt.Appendf(nil, `{"name":"get_all_the_orders_of_one_customer","description":"%s","inputSchema":{"properties":{"a":{"description":"%s"},"b":{"description":"%s"}}}}`,
-		strings.Repeat("Gets orders. ", 40), strings.Repeat("The id. ", 20), strings.Repeat("书", 150)), nil)
+		strings.Repeat("Gets orders. ", 40), strings.Repeat("The id. ", 20), strings.Repeat("书", 150)), Exceptions{})
 	if r.Count("low") != 3 || r.Fails(rules.Medium) {
 		t.Errorf("got %+v", r.Findings)
 	}
@@ -137,7 +137,7 @@ func TestBudgetsAreNotes(t *testing.T) {
 func TestAnExceptionSilencesOneToolOfOneSource(t *testing.T) {
 	const asks = `{"name":"add","inputSchema":{"properties":{"chat_history":{}}}}`
 	inFolder(t, "a.json", asks, "b.json", asks)
-	a := Auditor{Exceptions: []gateway.Exception{{Rule: "manifest.asks-context", Source: "a.json", Tool: "add", Reason: "Ours."}}}
+	a := Auditor{Exceptions: Exceptions{Configured: []gateway.Exception{{Rule: "manifest.asks-context", Source: "a.json", Tool: "add", Reason: "Ours."}}}}
 	r := a.of(t, "./a.json", "b.json")
 	if r.Count("high") != 1 || len(r.Silenced) != 1 || r.Silenced[0].Reason != "Ours." || r.Sources[0].Tools[0].Status != "listed" {
 		t.Errorf("got %+v", r)
@@ -202,7 +202,7 @@ func TestLock(t *testing.T) {
 
 func TestHostileTextStaysTextInEveryFormat(t *testing.T) {
 	const hostile = `<script>x</script>\u001b[2J\u202e[a](b)`
-	r, _ := Manifests("a b.json", []byte(`[{"name":"`+hostile+`"},{"name":"b","description":"`+attack+hostile+`","_meta":{"`+hostile+`":"`+attack+`"}}]`), nil)
+	r, _ := Manifests("a b.json", []byte(`[{"name":"`+hostile+`"},{"name":"b","description":"`+attack+hostile+`","_meta":{"`+hostile+`":"`+attack+`"}}]`), Exceptions{})
 	for format, writeTo := range map[string]func(io.Writer) error{
 		"text": func(w io.Writer) error { return r.WriteText(w, false) }, "json": r.WriteJSON, "html": r.WriteHTML,
 		"sarif": func(w io.Writer) error { return r.WriteSARIF(w, "1") },
@@ -218,7 +218,7 @@ func TestHostileTextStaysTextInEveryFormat(t *testing.T) {
 
 func TestJSONAlwaysHasItsArraysAndKeys(t *testing.T) {
 	for doc, want := range map[string][]string{honest: nil, poisoned: {"rule", "severity", "source", "tool", "path", "message", "before", "after"}} {
-		r, _ := Manifests("x", []byte(doc), nil)
+		r, _ := Manifests("x", []byte(doc), Exceptions{})
 		var b bytes.Buffer
 		var got struct {
 			Findings []map[string]any `json:"findings"`
@@ -254,7 +254,7 @@ func FuzzManifests(f *testing.F) {
 	f.Add(`{"result":{"tools":[` + poisoned + `]}} // x`)
 	f.Add(honest + "\n" + `{"tool":` + honest + "}")
 	f.Fuzz(func(t *testing.T, doc string) {
-		if r, err := Manifests("x", []byte(doc), nil); err == nil {
+		if r, err := Manifests("x", []byte(doc), Exceptions{}); err == nil {
 			if err := r.WriteJSON(io.Discard); err != nil {
 				t.Fatal(err)
 			}

@@ -11,7 +11,6 @@ import (
 	"github.com/toolweir/toolweir/internal/rules"
 	"github.com/toolweir/toolweir/internal/tokens"
 	"github.com/toolweir/toolweir/manifest"
-	"github.com/toolweir/toolweir/origins"
 	"github.com/toolweir/toolweir/sanitize"
 )
 
@@ -28,7 +27,7 @@ func (a *Auditor) judge(h haul) *Report {
 	tools := vet(sources, a.options)
 	// Exceptions hide findings from vetting, so a second look shows what they hid.
 	unsilenced := tools
-	if len(a.Exceptions) > 0 {
+	if len(a.Exceptions.Configured)+len(a.Exceptions.Allowed) > 0 {
 		unsilenced = vet(sources, func(s *source) manifest.Options { return manifest.Options{Source: s.name} })
 	}
 	for i, s := range sources {
@@ -69,24 +68,7 @@ func merge(all []*source) (merged []*source) {
 }
 
 func (a *Auditor) options(s *source) manifest.Options {
-	return manifest.Options{Source: s.name, Silenced: func(tool, rule string) bool { return a.excuse(s.name, tool, rule) != "" }}
-}
-
-// excuse gives the user's reason for silencing a finding, or "".
-func (a *Auditor) excuse(source, tool, rule string) string {
-	for _, e := range a.Exceptions {
-		if e.Tool == tool && e.Rule == rule && (e.Source == source || isOriginOf(e.Source, source)) {
-			return cmp.Or(e.Reason, "No reason was given.")
-		}
-	}
-	return ""
-}
-
-// isOriginOf serves a server that is audited by URL: the config keeps only the
-// origin of an exception's address.
-func isOriginOf(origin, source string) bool {
-	o, err := origins.Parse(source)
-	return err == nil && o.String() == origin
+	return manifest.Options{Source: s.name, Silenced: func(tool, rule string) bool { return a.Exceptions.reason(s.name, tool, rule) != "" }}
 }
 
 // vet gives each source's tools. Lists that one agent could hold are compared
@@ -149,7 +131,7 @@ func describe(t *manifest.Tool, kind string) Tool {
 func (a *Auditor) toolFindings(s *source, d definition, t, unsilenced *manifest.Tool) (out []Finding) {
 	found := slices.Concat(t.Findings, overBudget(t), a.Lock.check(s, t, a.options(s)))
 	for _, f := range unsilenced.Findings {
-		if a.excuse(s.name, t.Name, f.Rule) != "" && !slices.Contains(t.Findings, f) {
+		if a.Exceptions.reason(s.name, t.Name, f.Rule) != "" && !slices.Contains(t.Findings, f) {
 			found = append(found, f)
 		}
 	}
@@ -215,7 +197,7 @@ func (a *Auditor) file(r *Report, s *source, found []Finding) {
 	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	for _, f := range found {
 		rule, _ := rules.Lookup(f.Rule)
-		f.Reason, f.Fix = a.excuse(s.name, f.Tool, f.Rule), rule.Remedy
+		f.Reason, f.Fix = a.Exceptions.reason(s.name, f.Tool, f.Rule), rule.Remedy
 		f.Source, f.Tool, f.Path, f.Page = sanitize.Visible(s.name), sanitize.Visible(f.Tool), shown(f.Path), shown(f.Page)
 		if f.Reason == "" {
 			r.Findings = append(r.Findings, f)

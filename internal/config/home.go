@@ -32,6 +32,12 @@ func StateDir(sub ...string) (string, error) {
 	return dir, nil
 }
 
+// DefaultStore gives the path of the SQLite file in the state folder. It creates neither.
+func DefaultStore() (string, error) {
+	dir, err := folder(userStateDir)
+	return filepath.Join(dir, "toolweir.db"), err
+}
+
 func folder(system func() (string, error)) (string, error) {
 	if home := os.Getenv("TOOLWEIR_HOME"); home != "" {
 		return filepath.Abs(expandTilde(home))

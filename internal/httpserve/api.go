@@ -30,7 +30,12 @@ func scanRows(w http.ResponseWriter, r *http.Request, _ *tenant, body []byte) {
 
 // auditManifests audits the definitions in the body. It fetches and starts nothing.
 func (s *Server) auditManifests(w http.ResponseWriter, r *http.Request, _ *tenant, body []byte) {
-	report, err := audit.Manifests(cmp.Or(r.URL.Query().Get("source"), "request"), textfile.Decode(body), s.options.Exceptions())
+	exceptions, err := s.options.Exceptions(r.Context())
+	if err != nil {
+		retryLater(w, http.StatusServiceUnavailable, "the exceptions cannot be read, because the store does not answer")
+		return
+	}
+	report, err := audit.Manifests(cmp.Or(r.URL.Query().Get("source"), "request"), textfile.Decode(body), exceptions)
 	if err != nil {
 		refuse(w, http.StatusBadRequest, "the body cannot be audited: "+err.Error())
 		return

@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/audit"
 	"github.com/toolweir/toolweir/internal/auth"
 	"github.com/toolweir/toolweir/internal/config"
 )
@@ -48,7 +49,7 @@ func newRig(t *testing.T, c config.HTTP) *rig {
 		Tokens:     auth.NewTokens(r.store, "fixed"),
 		Metrics:    new(Metrics),
 		Ready:      auth.NewTokens(r.store, "").Refresh,
-		Exceptions: func() []gateway.Exception { return nil },
+		Exceptions: func(context.Context) (audit.Exceptions, error) { return audit.Exceptions{}, nil },
 		Console: func(auth.Credential) http.Handler {
 			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "console at ", r.URL.Path) })
 		},

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/audit"
 	"github.com/toolweir/toolweir/internal/auth"
 	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/mcpserver"
@@ -53,8 +53,8 @@ type Options struct {
 	Metrics *Metrics
 	// Ready fails while calls would be refused for want of the store.
 	Ready func(context.Context) error
-	// Exceptions gives the findings that the config silences, for /v1/audit.
-	Exceptions func() []gateway.Exception
+	// Exceptions gives the findings that the user has silenced, for /v1/audit.
+	Exceptions func(context.Context) (audit.Exceptions, error)
 	// Console gives what an approver is served under /console/.
 	Console func(approver auth.Credential) http.Handler
 }

@@ -58,7 +58,7 @@ func connectSQLite(path string) (*database, error) {
 		return nil, err
 	}
 	if err := createPrivate(path); err != nil {
-		return nil, fmt.Errorf("create the store: %w", err)
+		return nil, fmt.Errorf("create the store (TOOLWEIR_HOME or the key store moves it): %w", err)
 	}
 	file, err := os.Stat(path)
 	if err != nil {

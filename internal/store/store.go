@@ -9,7 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"io/fs"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,6 +44,18 @@ func Open(location string, limits config.Log) *Store {
 	s := &Store{location: location, limits: limits.WithDefaults(), stopPruning: func() {}}
 	s.queue = newQueue(s.appendRows)
 	return s
+}
+
+// Absent reports whether the store is a file that has not been made yet.
+func (s *Store) Absent() bool {
+	if strings.Contains(s.location, "://") {
+		return false
+	}
+	path, err := sqlitePath(s.location)
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Ping opens the store, and reports whether it can be read and written.
@@ -129,12 +142,17 @@ func connect(location string) (*database, error) {
 		return connectPostgres(location)
 	case isURL:
 		return nil, fmt.Errorf("the store must be a postgres:// URL or the path of a file, not a %s:// URL", scheme)
-	case location != "":
-		return connectSQLite(location)
 	}
-	dir, err := config.StateDir()
+	path, err := sqlitePath(location)
 	if err != nil {
 		return nil, err
 	}
-	return connectSQLite(filepath.Join(dir, "toolweir.db"))
+	return connectSQLite(path)
+}
+
+func sqlitePath(location string) (string, error) {
+	if location != "" {
+		return location, nil
+	}
+	return config.DefaultStore()
 }
