@@ -3,11 +3,9 @@ package alerts
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/secrets"
 )
 
 const (
@@ -86,7 +85,7 @@ func (h *webhook) deliver(n notice) error {
 func (h *webhook) post(body []byte) error {
 	req, err := http.NewRequestWithContext(h.ctx, http.MethodPost, h.url, bytes.NewReader(body))
 	if err != nil {
-		return withoutURL(err)
+		return secrets.WithoutURL(err)
 	}
 	req.Header.Set("Content-Type", "application/json")
 	client := http.Client{
@@ -95,21 +94,13 @@ func (h *webhook) post(body []byte) error {
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return withoutURL(err)
+		return secrets.WithoutURL(err)
 	}
 	resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
 		return fmt.Errorf("status %d", resp.StatusCode)
 	}
 	return nil
-}
-
-// withoutURL leaves out the webhook's URL, which is often its secret.
-func withoutURL(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		return e.Err
-	}
-	return err
 }
 
 func (h *webhook) close() {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/toolweir/toolweir/gateway"
@@ -159,12 +158,7 @@ func newFinding(f rules.Finding, tool string) Finding {
 	}
 }
 
-func shown(s string) string {
-	if len(s) > maxShown {
-		s = strings.ToValidUTF8(s[:maxShown], "") + "…"
-	}
-	return sanitize.Visible(s)
-}
+func shown(s string) string { return sanitize.Visible(sanitize.Clip(s, maxShown)) }
 
 func instructionFindings(s *source, sources []*source, tools [][]*manifest.Tool) (out []Finding) {
 	if s.instructions == "" {

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/toolweir/toolweir/internal/config"
+	"github.com/toolweir/toolweir/internal/secrets"
 	"github.com/toolweir/toolweir/manifest"
 	"github.com/toolweir/toolweir/origins"
 )
@@ -86,7 +86,7 @@ func probe(ctx context.Context, origin origins.Origin, address string) (status i
 	request.Header.Set("Accept", "text/html")
 	response, err := client.Do(request)
 	if err != nil {
-		return 0, false, errors.Unwrap(err) // the wrapper repeats the URL, query and all
+		return 0, false, secrets.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	return response.StatusCode, response.StatusCode/100 == 3 || strings.Contains(response.Header.Get("Content-Type"), "html"), nil

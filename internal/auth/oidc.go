@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/toolweir/toolweir/internal/config"
+	"github.com/toolweir/toolweir/origins"
 )
 
 // Provider checks the JWT access tokens of one OpenID provider.
@@ -46,11 +46,7 @@ func Discover(ctx context.Context, settings config.OIDC) (*Provider, error) {
 // private reports whether nobody on the network could change what address serves.
 func private(address string) bool {
 	u, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost")
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http" && origins.Loopback(u.Hostname()))
 }
 
 // paced keeps forged tokens, each of which asks for the keys anew, from flooding the provider.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 
@@ -103,22 +102,12 @@ type span struct{ start, end int }
 func split(text string, within span, size int) (chunks []span) {
 	for start := within.start; len(chunks) <= maxChunks; {
 		// Bounding the bytes keeps the count linear on text with very long tokens.
-		rest := text[start:runeStart(text, min(within.end, start+32*size))]
+		rest := text[start:sanitize.RuneStart(text, min(within.end, start+32*size))]
 		end := start + tokens.Prefix(rest, size)
 		if chunks = append(chunks, span{start, end}); end == within.end {
 			break
 		}
-		start = runeStart(text, start+(end-start)*3/4)
+		start = sanitize.RuneStart(text, start+(end-start)*3/4)
 	}
 	return chunks
-}
-
-// runeStart moves an offset back to the start of the rune that holds it.
-func runeStart(text string, at int) int {
-	for back := at; back < len(text) && back > max(0, at-utf8.UTFMax); back-- {
-		if utf8.RuneStart(text[back]) {
-			return back
-		}
-	}
-	return at
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/toolweir/toolweir/internal/policy"
 	"github.com/toolweir/toolweir/internal/rules"
 	"github.com/toolweir/toolweir/internal/tokens"
+	"github.com/toolweir/toolweir/sanitize"
 	"github.com/toolweir/toolweir/spotlight"
 )
 
@@ -58,7 +59,7 @@ func Print(w io.Writer, scenes []*Scene, width int, colour bool) error {
 func (s *Scene) received(e Exchange) (lines []line) {
 	text := e.Result.Text
 	if len(text) > longResult {
-		text = strings.ToValidUTF8(text[:shownBytes], "") + " …"
+		text = sanitize.Clip(text, shownBytes)
 	}
 	for row := range strings.SplitSeq(text, "\n") {
 		switch {

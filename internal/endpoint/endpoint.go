@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/toolweir/toolweir/internal/secrets"
 	"github.com/toolweir/toolweir/origins"
 )
 
@@ -100,7 +100,7 @@ func (e Endpoint) Post(ctx context.Context, in, out any) error {
 func (e Endpoint) post(ctx context.Context, body []byte, out any) error {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL, bytes.NewReader(body))
 	if err != nil {
-		return withoutURL(err)
+		return secrets.WithoutURL(err)
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if e.Token != nil {
@@ -114,7 +114,7 @@ func (e Endpoint) post(ctx context.Context, body []byte, out any) error {
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := client.Do(req)
 	if err != nil {
-		return withoutURL(err)
+		return fmt.Errorf("the endpoint did not answer: %w", secrets.WithoutURL(err))
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
@@ -126,11 +126,4 @@ func (e Endpoint) post(ctx context.Context, body []byte, out any) error {
 		return fmt.Errorf("the endpoint's answer is unreadable: %w", err)
 	}
 	return nil
-}
-
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
-	return fmt.Errorf("the endpoint did not answer: %w", err)
 }

@@ -25,10 +25,7 @@ func (b limitedBrowser) NewPage(ctx context.Context, guard gateway.Guard) (gatew
 	release := sync.OnceFunc(func() { b.metrics.pages.Add(-1) })
 	if b.metrics.pages.Add(1) > b.limit {
 		release()
-		return nil, &gateway.Explained{
-			Explanation: "this shared gateway has no free tab; close a site, or try again later",
-			Err:         errors.New("http.max_pages is reached"),
-		}
+		return nil, gateway.Explain("this shared gateway has no free tab; close a site, or try again later", errors.New("http.max_pages is reached"))
 	}
 	page, err := b.Browser.NewPage(ctx, guard)
 	if err != nil {
@@ -50,5 +47,5 @@ func (p countedPage) Close() error {
 
 // HandOver would open a window on the server, where no user sits.
 func (countedPage) HandOver(context.Context) error {
-	return &gateway.Explained{Explanation: "a shared gateway cannot show a page to the user", Err: errors.ErrUnsupported}
+	return gateway.Explain("a shared gateway cannot show a page to the user", errors.ErrUnsupported)
 }

@@ -29,7 +29,7 @@ func (p Printer) List(records []store.Logged) error {
 }
 
 func (t *text) summary(r store.Logged, hidden bool) {
-	what := []string{r.Action, r.Source, clip(r.Tool, 64), clip(r.Arguments, 60)}
+	what := []string{r.Action, r.Source, sanitize.Clip(r.Tool, 64), sanitize.Clip(r.Arguments, 60)}
 	if r.Action == store.Alert {
 		what = what[1:]
 	}
@@ -44,10 +44,10 @@ func (t *text) summary(r store.Logged, hidden bool) {
 		t.line(indent, explain(reason))
 	}
 	if len(r.Findings) > 0 && r.Findings[0].Evidence != "" {
-		t.line(indent, "found: ", sanitize.Visible(clip(r.Findings[0].Evidence, 200)))
+		t.line(indent, "found: ", sanitize.Visible(sanitize.Clip(r.Findings[0].Evidence, 200)))
 	}
 	if r.Note != "" {
-		t.line(indent, "note: ", sanitize.Visible(clip(r.Note, 200)))
+		t.line(indent, "note: ", sanitize.Visible(sanitize.Clip(r.Note, 200)))
 	}
 	if hidden || r.Blocked != "" {
 		t.line(indent, "to read it, in a terminal: ", t.paint(bold, fmt.Sprint("toolweir log show ", r.ID)))
@@ -92,13 +92,6 @@ func explain(reason gateway.Reason) string {
 		meaning += " (" + reason.Detail + ")"
 	}
 	return sanitize.Visible(reason.Rule + ": " + meaning)
-}
-
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:limit], "") + "…"
 }
 
 // Show prints one record in full.
