@@ -155,6 +155,7 @@ func TestTheHookFindsItsOwnClientsGateway(t *testing.T) {
 	match(t, piped("", "task"), `Tidy my notes\\nYes, all of them.*private.*statement +Plan a trip\n`)
 	hook("two", "Start afresh")
 	match(t, piped("", "task"), `statement +Start afresh\n +folder[^\n]*\nTask.*Plan a trip`)
+	match(t, piped("", "log", "--verdict", "user"), `^[^\n]* end +\(by: prompt hook\)\n$`)
 }
 
 func TestOnlyAPersonOverrulesAFinding(t *testing.T) {

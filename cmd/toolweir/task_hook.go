@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/textfile"
+	"github.com/toolweir/toolweir/internal/user"
 )
 
 // hookInput is what the clients' prompt hooks have in common.
@@ -52,8 +53,9 @@ func passPrompt(cmd *cobra.Command, control gateway.Control, _ []string) error {
 	if certain { // a guess must never clear another agent's taint
 		conversation = cmp.Or(in.Conversation, in.Session)
 	}
+	hook := user.User{Store: control.Store, By: "prompt hook"}
 	for _, t := range tasks {
-		if _, err := control.Prompt(ctx, t.ID, conversation, in.Prompt); err != nil {
+		if err := hook.Prompt(ctx, t.TaskInfo, conversation, in.Prompt); err != nil {
 			return err
 		}
 	}

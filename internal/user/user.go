@@ -62,6 +62,16 @@ func (u User) State(ctx context.Context, t gateway.TaskInfo, statement string) e
 	return u.control().State(ctx, t.ID, statement)
 }
 
+// Prompt passes on what was typed into a client. Whether that ends the task, and so
+// clears its taint, is known only afterwards, so this act alone is logged late.
+func (u User) Prompt(ctx context.Context, t gateway.TaskInfo, conversation, prompt string) error {
+	ended, err := u.control().Prompt(ctx, t.ID, conversation, prompt)
+	if !ended {
+		return err
+	}
+	return errors.Join(err, u.log(ctx, "end", about(t)), u.queue().Drop(ctx, t.ID))
+}
+
 // Pause refuses a task's new calls.
 func (u User) Pause(ctx context.Context, t gateway.TaskInfo) error {
 	return u.setStatus(ctx, "pause", t, gateway.Paused)
