@@ -125,7 +125,7 @@ func TestTheUserStatesPausesAndEndsATask(t *testing.T) {
 	if shown := piped("", "task"); strings.Contains(shown, "private") || strings.Contains(shown, "Tidy") {
 		t.Errorf("the task has not ended:\n%s", shown)
 	}
-	match(t, piped("", "log", "--verdict", "user"), `state +\(by: pipe.*pause +\(by: pipe.*resume +\(by: terminal.*revoke \S+ +\(by: pipe.*end +\(by: terminal`)
+	match(t, piped("", "log", "--verdict", "user"), `state \w+ +\(by: pipe.*pause \w+ +\(by: pipe.*resume \w+ +\(by: terminal.*revoke \S+ +\(by: pipe.*end \w+ +\(by: terminal`)
 }
 
 func TestTheHookFindsItsOwnClientsGateway(t *testing.T) {
@@ -155,7 +155,7 @@ func TestTheHookFindsItsOwnClientsGateway(t *testing.T) {
 	match(t, piped("", "task"), `Tidy my notes\\nYes, all of them.*private.*statement +Plan a trip\n`)
 	hook("two", "Start afresh")
 	match(t, piped("", "task"), `statement +Start afresh\n +folder[^\n]*\nTask.*Plan a trip`)
-	match(t, piped("", "log", "--verdict", "user"), `^[^\n]* end +\(by: prompt hook\)\n$`)
+	match(t, piped("", "log", "--verdict", "user"), `^[^\n]* end \w+ +\(by: prompt hook\)\n$`)
 }
 
 func TestOnlyAPersonOverrulesAFinding(t *testing.T) {

@@ -175,7 +175,7 @@ func (t *target) advise(p *Plan, e *entry, o Options) {
 		p.note("With servers and no site, the gateway leaves out its site tools. Add --site URL to have them.")
 	}
 	if t.project != "" && t.config.edited() {
-		p.note("%s now holds paths on this machine, so think twice before you commit it.", t.config.path)
+		p.note("The entry in %s holds paths on this machine, so think twice before you commit it.", t.config.path)
 	}
 	if e.fields["disabled"] == true || e.fields["enabled"] == false || t.restricted(entryName) {
 		p.note("%s's settings switch off or restrict the server toolweir.", t.client.title)

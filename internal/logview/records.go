@@ -32,6 +32,8 @@ func (t *text) summary(r store.Logged, hidden bool) {
 	what := []string{r.Action, r.Source, sanitize.Clip(r.Tool, 64), sanitize.Clip(r.Arguments, 60)}
 	if r.Action == store.Alert {
 		what = what[1:]
+	} else if r.Verdict == store.User && r.Source == "" {
+		what = append(what, r.Task)
 	}
 	what = slices.DeleteFunc(what, func(s string) bool { return s == "" })
 	t.line(t.paint(faint, fmt.Sprintf("%6d  %s", r.ID, r.Time.Format(time.DateTime))), "  ", t.verdict(r.Verdict), "  ",
