@@ -145,6 +145,7 @@ func (p *page) judgeNavigation(s *session, r paused, target origins.Origin) erro
 	}
 	defer p.lock()()
 	p.heading = target
+	p.confineWorkers()
 	return nil
 }
 

@@ -242,3 +242,55 @@ func TestAFailedWriteIsNotSentAgain(t *testing.T) {
 	equal(t, "result", p.write("pay"), "failed")
 	equal(t, "arrivals", arrivals.Load(), 1)
 }
+
+// answeringWorker answers every request itself, and tells its server of each
+// navigation that it sees. servedByWorker has a tool once that worker serves it.
+const (
+	answeringWorker = `onactivate = e => e.waitUntil(clients.claim());
+		onfetch = e => { const {pathname, searchParams} = new URL(e.request.url);
+			if (pathname == "/mock") e.respondWith(new Response("from the worker"));
+			else if (searchParams.has("to")) e.respondWith(Response.redirect(searchParams.get("to")));
+			else if (e.request.mode == "navigate") e.respondWith(fetch("/seen" + pathname).then(() => fetch("/"))) }`
+	servedByWorker = `<script>navigator.serviceWorker.register("/sw.js");
+		new Promise(r => navigator.serviceWorker.controller ? r() : navigator.serviceWorker.oncontrollerchange = r).then(() => {
+			tool("mock", () => fetch("/mock").then(r => r.text())); tool("served", a => { location = a.to }); top.postMessage(0, "*") })</script>`
+	leaving = `<script>tool("script", a => { location = a.to }); tool("popup", a => { open(a.to) }); tool("noopener", a => { open(a.to, "_blank", "noopener") })</script>`
+)
+
+func TestNoServiceWorkerAnswersANavigationFromAnotherOrigin(t *testing.T) {
+	t.Parallel()
+	pages := routes{"/": servedByWorker, "/sw.js": answeringWorker}
+	refused := func(p *tab, to *site) {
+		t.Helper()
+		for _, way := range []string{"script", "popup", "noopener"} {
+			p.text(p.spec(way, fmt.Sprintf(`{"to":"%s/%s"}`, to.URL, way)))
+			eventually(t, "the guard to be asked about "+way, func() bool { return p.guard.has("navigate " + to.URL + "/" + way) })
+			never(t, &to.record, way)
+		}
+	}
+
+	left, next := serveAs(t, "https://left.test", pages), serveAs(t, "https://next.test", routes{"/": leaving})
+	p := newTab(t, shared, &guard{open: []*site{next}})
+	p.mustVisit(left.URL + "/")
+	p.text(p.spec("served", fmt.Sprintf(`{"to":%q}`, next.URL)))
+	refused(p, left)
+
+	framed := serveAs(t, "https://framed.host.test", pages)
+	p = open(t, serveAs(t, "https://www.host.test", routes{"/": fmt.Sprintf(`<iframe allow=tools src=%s></iframe>`, framed.URL) + leaving}))
+	p.spec("served", "{}")
+	refused(p, framed)
+}
+
+func TestAServiceWorkerServesItsOwnOrigin(t *testing.T) {
+	t.Parallel()
+	outside := serveAs(t, "https://beyond.test", nil)
+	s := serveAs(t, "https://offline.test", routes{"/": servedByWorker, "/sw.js": answeringWorker})
+	p := open(t, s)
+	p.text(p.spec("served", `{"to":"/next"}`))
+	equal(t, "the worker answered the navigation", s.has("/seen/next"), true)
+	equal(t, "a request", p.write("mock"), "from the worker")
+
+	p.text(p.spec("served", fmt.Sprintf(`{"to":"/?to=%s/away"}`, outside.URL)))
+	eventually(t, "the guard to be asked about the worker's redirect", func() bool { return p.guard.has("navigate " + outside.URL + "/away") })
+	never(t, &outside.record, "")
+}

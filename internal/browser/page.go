@@ -42,9 +42,10 @@ type page struct {
 	navigations map[string]*navigation
 	url         string
 	top         origins.Origin
-	status      int            // of the main frame's document
-	arrival     arrival        // the latest answer to a navigation of the main frame
-	heading     origins.Origin // where the last allowed navigation led
+	status      int                     // of the main frame's document
+	arrival     arrival                 // the latest answer to a navigation of the main frame
+	heading     origins.Origin          // where the last allowed navigation led
+	workers     map[origins.Origin]bool // the origins that have run a service worker
 	progress    progress
 	operations  []*operation
 	serial      int // numbers documents and calls
@@ -67,6 +68,7 @@ func (b *Browser) newPage(ctx context.Context, guard gateway.Guard) (*page, erro
 		parents:     map[string]string{},
 		navigations: map[string]*navigation{},
 		traffic:     traffic{requests: map[string]*request{}, sightings: map[uint64]int{}, begun: map[uint64]bool{}},
+		workers:     map[origins.Origin]bool{},
 		signedIn:    map[origins.Origin]bool{},
 	}
 	p.life, p.end = context.WithCancelCause(b.life)

@@ -52,7 +52,24 @@ func (p *page) attached(parent string, a attachment) {
 		p.closeTarget(s)
 		return
 	}
+	if s.kind == "service_worker" {
+		o, _ := origins.Parse(a.Target.URL)
+		p.workers[o] = true
+		p.confineWorkers()
+	}
 	go p.prepare(s)
+}
+
+// confineWorkers keeps service workers from answering a navigation from one
+// origin to another, which would make no request for the guard to see. The tab
+// may use one only until it is at, or on its way to, some other origin.
+func (p *page) confineWorkers() {
+	for o := range p.workers {
+		if o != p.top || o != p.heading {
+			p.conn.Post(p.tab.id, devtools.BypassServiceWorker, devtools.Params{"bypass": true})
+			return
+		}
+	}
 }
 
 func (p *page) tabs() (n int) {
@@ -87,6 +104,9 @@ func (p *page) prepare(s *session) {
 	}
 	if s.isTab() {
 		send(devtools.SetPrerenderingAllowed, devtools.Params{"isAllowed": false})
+	}
+	if s.isTab() && s.popup { // see confineWorkers
+		send(devtools.BypassServiceWorker, devtools.Params{"bypass": true})
 	}
 	if !s.popup {
 		send(devtools.EnableRuntime, nil)

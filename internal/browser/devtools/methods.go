@@ -19,7 +19,8 @@ var (
 	FailRequest      = Method{"Fetch.failRequest"}
 	FulfillRequest   = Method{"Fetch.fulfillRequest"}
 
-	EnableNetwork = Method{"Network.enable"}
+	BypassServiceWorker = Method{"Network.setBypassServiceWorker"}
+	EnableNetwork       = Method{"Network.enable"}
 
 	AddScript              = Method{"Page.addScriptToEvaluateOnNewDocument"}
 	CreateIsolatedWorld    = Method{"Page.createIsolatedWorld"}
