@@ -82,7 +82,8 @@ type FrameText struct {
 // nobody can be asked, and what would need asking is refused.
 type Guard interface {
 	// Navigate judges each top-level navigation and redirect, pop-ups included,
-	// other than the request for the permitted address itself.
+	// other than the request for the permitted address itself. It also judges a
+	// request to a host that a call's permit gave as dictated.
 	Navigate(ctx context.Context, from origins.Origin, url string) error
 	// Hold judges a request that could change state, made by a guarded call.
 	Hold(ctx context.Context, method, url string) error

@@ -36,6 +36,7 @@ func (j *job) confirm(ctx context.Context, a *action, f policy.Facts, d policy.D
 	if err := j.stillRunning(ctx); err != nil {
 		return err
 	}
+	a.approved = true
 	entries := j.grants(a, f, d, answer)
 	// An alarm that was raised while the user thought is one that they did not answer.
 	if j.alarms() == alarms {

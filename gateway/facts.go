@@ -28,9 +28,22 @@ func (j *job) facts(a *action) policy.Facts {
 				f.Flows = append(f.Flows, from)
 			}
 		}
-		f.Leaks = j.task.taint.Load().Leaks(a.Source, *a.outbound)
+		f.Leaks = j.leaks(a)
 	}
 	return f
+}
+
+// leaks gives the recognised values that an action sends to its source or, inside
+// an address, through it: the site's own server may be the one to load that.
+func (j *job) leaks(a *action) []origins.Leak {
+	taint := j.task.taint.Load()
+	leaks := taint.Leaks(a.Source, *a.outbound)
+	for _, d := range a.dictated {
+		if len(leaks) == 0 {
+			leaks = taint.Leaks(d.origin.String(), origins.Address(d.url))
+		}
+	}
+	return leaks
 }
 
 func (s *Settings) facts() policy.Facts {

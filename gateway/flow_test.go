@@ -158,3 +158,27 @@ func TestASignInLapsesWhileItsPageIsOpen(t *testing.T) {
 		r.because("origin.sign-in")
 	})
 }
+
+func TestADeclinedNavigationSuppliesNothing(t *testing.T) {
+	r := newRig(t)
+	r.browser.signedIn = []string{shop}
+	page, scrambled := r.open(shop+"/start"), news+"/p/zneznynqr-bggre"
+	page.answer = func(ctx context.Context) (gateway.Output, error) {
+		_ = page.guard.Navigate(ctx, origin(shop), scrambled)
+		return gateway.Output{Form: gateway.PageValue}, nil
+	}
+	r.contains(r.call("call_site_tool", at(shop, "search", `{"q":"marmalade-otter"}`), decline).Text, scrambled)
+	r.refused("user.declined", "open_site", `{"url":"`+scrambled+`"}`, decline)
+}
+
+func TestASitesOwnSecretAsksInsideAnotherSitesAddress(t *testing.T) {
+	r := newRig(t)
+	const key = "tkn7Qx2LmV94ZpRb61HsDw30"
+	r.open(shop).gives(gateway.PageValue, `{"token":"`+key+`","help":"`+stranger+`/reset/`+key+`"}`)
+	r.ok("call_site_tool", at(shop, "search", `{}`))
+	for _, harmless := range []string{stranger + "/reset/" + key, key, shop + "/" + key, stranger + "/news"} {
+		r.ok("call_site_tool", at(shop, "search", `{"q":"`+harmless+`"}`))
+	}
+	r.refused("user.declined", "call_site_tool", at(shop, "search", `{"q":"see `+stranger+`/`+key+`"}`), decline)
+	r.because("flow.recognised-value")
+}

@@ -15,6 +15,8 @@ type refusedVisit struct {
 	url    string
 	origin origins.Origin
 	rule   string
+	// madeUp means that the address could hold what the agent sent the page.
+	madeUp bool
 }
 
 func (v *refusedVisit) notes() []string {
@@ -69,7 +71,7 @@ func (t *tab) Navigate(ctx context.Context, from origins.Origin, rawURL string) 
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.turnedBack = &refusedVisit{url, o, asRefusal(err).rule}
+	t.turnedBack = &refusedVisit{url, o, asRefusal(err).rule, a.outbound != nil && !a.supplied}
 	return err
 }
 

@@ -55,10 +55,14 @@ type action struct {
 	outbound *origins.Outbound
 	// supplied means that outbound is an address that a source gave the agent.
 	supplied bool
+	// dictated are the addresses in a site call's arguments that could carry private data to another site.
+	dictated []address
 	// endpoint is a held request's method and address, less its query.
 	endpoint string
 	// signedIn means that the site knows who the user is.
 	signedIn bool
+	// approved means that the user saw exact, and accepted it.
+	approved bool
 	// waited means that time passed, for the user or the critic, after the facts were gathered.
 	waited bool
 }

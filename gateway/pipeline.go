@@ -53,7 +53,7 @@ func (j *job) call(ctx context.Context, src source, name string, arguments []byt
 	out, err := src.send(ctx, j, permit.ForCall(permit.CallSpec{
 		Tool: a.Tool, Arguments: arguments,
 		Origin: a.origin, Document: a.document, Definition: a.tool.current.Raw,
-		Guarded: a.tool.effect == hints.Read && !j.off(policy.ReadGuard),
+		Guarded: a.tool.effect == hints.Read && !j.off(policy.ReadGuard), Dictated: a.unapprovedHosts(),
 	}))
 	if err != nil {
 		return Result{}, err
@@ -80,6 +80,7 @@ func (j *job) validate(ctx context.Context, src source, name string, arguments [
 	if len(bytes.Trim(arguments, "{} \t\r\n")) > 0 {
 		out := origins.Arguments(arguments)
 		a.outbound = &out
+		a.dictated = j.dictated(a)
 	}
 	return nil
 }

@@ -4,6 +4,9 @@ import (
 	"crypto/rand"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/toolweir/toolweir/internal/policy"
+	"github.com/toolweir/toolweir/origins"
 )
 
 // taint notes what a delivered text teaches the agent, and gives the entries that keep it.
@@ -42,4 +45,34 @@ func (j *job) noteSending(a *action) {
 	if j.gateway.browser != nil && a.outbound != nil && !a.supplied && len(j.privateSources("")) > 0 {
 		j.task.taint.Load().Sent(a.Source, *a.outbound)
 	}
+}
+
+// address is a canonical URL, and its origin.
+type address struct {
+	origin origins.Origin
+	url    string
+}
+
+// dictated gives the addresses at other sites that the agent made up for a site's
+// tool while it held private data. A tool that loads one carries that data there.
+func (j *job) dictated(a *action) (found []address) {
+	if a.origin.IsZero() || j.off(policy.Flows) {
+		return nil
+	}
+	for o, url := range a.outbound.URLs() {
+		if !o.SameSite(a.origin) && len(j.privateSources(o.String())) > 0 && !j.userGave(url) && !j.task.taint.Load().Supplied(url) {
+			found = append(found, address{o, url})
+		}
+	}
+	return found
+}
+
+// unapprovedHosts gives the hosts of the dictated addresses, unless the user has seen them.
+func (a *action) unapprovedHosts() (hosts []string) {
+	if !a.approved {
+		for _, d := range a.dictated {
+			hosts = append(hosts, d.origin.Host())
+		}
+	}
+	return hosts
 }

@@ -174,17 +174,26 @@ func (j *job) siteListing(tool *offer, name string) string {
 	return tool.Listing(name, tool.effect == hints.Read && j.settings.Mode != Report).String()
 }
 
+// addressLines shows where the page is, and where it was stopped from going. Both
+// count as supplied, unless that would let open_site do what was just refused.
 func (j *job) addressLines(v pageView, turnedBack *refusedVisit) []string {
-	lines := []string{jsonLine("address", j.shownAddress(v, v.state.URL, v.state.Origin))}
+	line := func(key, address string, o origins.Origin, supply bool) string {
+		shown := j.shownAddress(address, o)
+		if supply && shown == address {
+			j.task.taint.Load().Supply(v.state.Origin.String(), address)
+		}
+		return jsonLine(key, shown)
+	}
+	lines := []string{line("address", v.state.URL, v.state.Origin, true)}
 	if turnedBack != nil && !turnedBack.origin.IsZero() {
-		lines = append(lines, jsonLine("refused_navigation", j.shownAddress(v, turnedBack.url, turnedBack.origin)))
+		lines = append(lines, line("refused_navigation", turnedBack.url, turnedBack.origin, !turnedBack.madeUp))
 	}
 	return lines
 }
 
 // shownAddress gives an address at o that the page supplies, or o alone if the
 // page has put too much in it, or something that reads like an instruction.
-func (j *job) shownAddress(v pageView, address string, o origins.Origin) string {
+func (j *job) shownAddress(address string, o origins.Origin) string {
 	if len(address) > maxShownAddress {
 		return o.String()
 	}
@@ -196,7 +205,6 @@ func (j *job) shownAddress(v pageView, address string, o origins.Origin) string 
 	if rules.Worst(screen([]sanitize.Raw{sanitize.NewRaw(words)}, sanitize.Plain, j.settings.Without).findings) >= rules.Medium {
 		return o.String()
 	}
-	j.task.taint.Load().Supply(v.state.Origin.String(), address)
 	return address
 }
 

@@ -36,23 +36,38 @@ type Links struct {
 func (l *Links) SupplyFrom(source, text string) {
 	// Some JSON encoders escape these.
 	text = strings.ReplaceAll(strings.ReplaceAll(text, `\/`, "/"), `\u0026`, "&")
-	each := func(marker string, address func(before, from string) string) {
-		for at := 0; ; {
-			i := strings.Index(text[at:], marker)
-			if i < 0 {
-				return
-			}
-			from := untilSpace(text[at+i+1:])
-			l.Supply(source, address(text[at:at+i], from))
-			at += i + 1 + len(from)
+	for address := range urlsIn(text) {
+		l.Supply(source, address)
+	}
+	if strings.HasPrefix(source, "http") {
+		for _, path := range marked(text, `"/`) {
+			l.Supply(source, source+path)
 		}
 	}
-	each("://", func(before, from string) string {
-		scheme := before[max(0, len(before)-len("https")):]
-		return scheme[max(0, strings.Index(scheme, "http")):] + ":" + from
-	})
-	if strings.HasPrefix(source, "http") {
-		each(`"/`, func(_, path string) string { return source + path })
+}
+
+// urlsIn yields what looks like a URL in text, as it is spelt there.
+func urlsIn(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for before, rest := range marked(text, "://") {
+			scheme := before[max(0, len(before)-len("https")):]
+			if !yield(scheme[max(0, strings.Index(scheme, "http")):] + ":" + rest) {
+				return
+			}
+		}
+	}
+}
+
+// marked yields the text before each marker, and the address that starts at the marker's second byte.
+func marked(text, marker string) iter.Seq2[string, string] {
+	return func(yield func(before, address string) bool) {
+		for i := strings.Index(text, marker); i >= 0; i = strings.Index(text, marker) {
+			address := untilSpace(text[i+1:])
+			if !yield(text[:i], address) {
+				return
+			}
+			text = text[i+1+len(address):]
+		}
 	}
 }
 

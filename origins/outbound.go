@@ -60,6 +60,23 @@ func Address(url string) Outbound {
 	return out
 }
 
+// URLs yields the http and https addresses in the data, in canonical form.
+func (o Outbound) URLs() iter.Seq2[Origin, string] {
+	return func(yield func(Origin, string) bool) {
+		for _, value := range o.values {
+			if !strings.Contains(value, "://") {
+				continue
+			}
+			// A value that is one address may have spaces in it.
+			for _, candidate := range slices.Compact(slices.AppendSeq([]string{value}, urlsIn(value))) {
+				if origin, url, err := ParseURL(candidate); err == nil && !yield(origin, url) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Personal reports whether the data holds a secret or personal data.
 func (o Outbound) Personal() bool { return len(o.found) > 0 }
 

@@ -21,12 +21,13 @@ type toolCall struct {
 	origin                origins.Origin
 	document              string
 	guarded               bool
+	dictated              []string
 }
 
 // Call implements [gateway.Page].
 func (p *page) Call(ctx context.Context, permit gateway.CallPermit) (gateway.Output, error) {
 	s := permit.Spec()
-	return p.call(ctx, toolCall{s.Tool, s.Arguments, s.Definition, s.Origin, s.Document, s.Guarded})
+	return p.call(ctx, toolCall{s.Tool, s.Arguments, s.Definition, s.Origin, s.Document, s.Guarded, s.Dictated})
 }
 
 func (p *page) call(ctx context.Context, c toolCall) (gateway.Output, error) {
@@ -37,6 +38,9 @@ func (p *page) call(ctx context.Context, c toolCall) (gateway.Output, error) {
 	op := &operation{document: d, tool: c.tool, guarded: c.guarded}
 	p.mu.Lock()
 	before := p.state.Load()
+	for _, host := range c.dictated {
+		p.dictated[host] = true
+	}
 	p.begin(ctx, op)
 	reply := p.send(d, `(call, form) => agent.call(call, form)`, args...) // in the order of p.operations
 	p.mu.Unlock()

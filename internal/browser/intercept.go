@@ -84,6 +84,9 @@ func (p *page) judge(s *session, r paused, topLevel bool) error {
 	} else if p.guard.Filters(top) {
 		err = p.guard.Load(top, target, r.Type == "Document")
 	}
+	if err == nil && !topLevel {
+		err = p.judgeDictated(r, top, target)
+	}
 	if err == nil {
 		err = p.checkHost(target, topLevel)
 	}
@@ -149,6 +152,35 @@ func (p *page) judgeNavigation(s *session, r paused, target origins.Origin) erro
 	return nil
 }
 
+// judgeDictated treats a request as a navigation, if it was the agent that gave
+// the page its host. That lasts until the guard allows one.
+func (p *page) judgeDictated(r paused, top, target origins.Origin) error {
+	p.mu.Lock()
+	dictated, op := p.dictated[target.Host()], p.newest(anyOperation)
+	if dictated && op != nil {
+		op.deciding++
+	}
+	p.mu.Unlock()
+	if !dictated {
+		return nil
+	}
+	return p.ask(op, func(ctx context.Context) error {
+		// The answer about an earlier request covers those that queued behind it.
+		p.mu.Lock()
+		dictated = p.dictated[target.Host()]
+		p.mu.Unlock()
+		if !dictated {
+			return nil
+		}
+		err := op.unlessDeclined(func() error { return p.guard.Navigate(ctx, top, r.Request.URL) })
+		if err == nil {
+			defer p.lock()()
+			delete(p.dictated, target.Host())
+		}
+		return err
+	})
+}
+
 func (p *page) awaitAnswer(op *operation) {
 	deadline := time.Now().Add(answerLag)
 	_ = p.await(op.ctx, func(now time.Time) time.Duration {
@@ -211,11 +243,7 @@ func (p *page) judgeWrite(r paused, made *request) error {
 		return errBeacon
 	}
 	return p.ask(op, func(ctx context.Context) error {
-		// One no covers the call's other writes: a page cannot ask until the user tires.
-		if op.declined == nil {
-			op.declined = p.guard.Hold(ctx, r.Request.Method, r.Request.URL)
-		}
-		return op.declined
+		return op.unlessDeclined(func() error { return p.guard.Hold(ctx, r.Request.Method, r.Request.URL) })
 	})
 }
 
@@ -226,7 +254,7 @@ func (p *page) divert(s *session, err error) {
 		p.closeTarget(s)
 		return
 	}
-	op := p.newest(func(*operation) bool { return true })
+	op := p.newest(anyOperation)
 	if op == nil {
 		return
 	}

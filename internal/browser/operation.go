@@ -43,6 +43,8 @@ func (op *operation) isCall() bool    { return op.document != nil }
 func (op *operation) isGuarded() bool { return op.guarded }
 func (op *operation) writes() bool    { return op.isCall() && !op.guarded }
 
+func anyOperation(*operation) bool { return true }
+
 // begin needs the page's lock.
 func (p *page) begin(ctx context.Context, op *operation) {
 	op.ctx, op.cancel = context.WithCancelCause(ctx)
@@ -85,4 +87,16 @@ func (p *page) ask(op *operation, question func(context.Context) error) error {
 	op.deciding--
 	op.decided = time.Now()
 	return err
+}
+
+// unlessDeclined runs inside ask. One no covers the operation's other requests,
+// so that a page cannot ask until the user tires.
+func (op *operation) unlessDeclined(question func() error) error {
+	if op == nil {
+		return question()
+	}
+	if op.declined == nil {
+		op.declined = question()
+	}
+	return op.declined
 }

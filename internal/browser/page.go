@@ -50,6 +50,7 @@ type page struct {
 	operations  []*operation
 	serial      int // numbers documents and calls
 	traffic     traffic
+	dictated    map[string]bool // see judgeDictated
 	signedIn    map[origins.Origin]bool
 }
 
@@ -69,6 +70,7 @@ func (b *Browser) newPage(ctx context.Context, guard gateway.Guard) (*page, erro
 		navigations: map[string]*navigation{},
 		traffic:     traffic{requests: map[string]*request{}, sightings: map[uint64]int{}, begun: map[uint64]bool{}},
 		workers:     map[origins.Origin]bool{},
+		dictated:    map[string]bool{},
 		signedIn:    map[origins.Origin]bool{},
 	}
 	p.life, p.end = context.WithCancelCause(b.life)

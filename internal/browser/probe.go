@@ -39,7 +39,7 @@ func (b *Browser) Probe(ctx context.Context) (version string, err error) {
 		return about.Product, noWebMCP(nil)
 	}
 	const text = "1234567890123456789"
-	out, err := p.call(ctx, toolCall{"echo", []byte(`{"text":"` + text + `"}`), tools[0].Definition, tools[0].Origin, tools[0].Document, true})
+	out, err := p.call(ctx, toolCall{"echo", []byte(`{"text":"` + text + `"}`), tools[0].Definition, tools[0].Origin, tools[0].Document, true, nil})
 	if err == nil && string(out.Body) != text {
 		err = gateway.Explain("this browser's WebMCP is not one that the gateway can use; update the browser", fmt.Errorf("a tool that echoes %s gave %q", text, out.Body))
 	}

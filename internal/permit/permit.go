@@ -18,6 +18,9 @@ type CallSpec struct {
 	// Guarded means that the tool claims to be read-only, so each request of
 	// its own that could change state must be held.
 	Guarded bool
+	// Dictated are the hosts of addresses that the agent made up for this call. The
+	// page's next request to each must be judged as if the page were going there.
+	Dictated []string
 }
 
 // Call permits one tool call.
