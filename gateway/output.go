@@ -90,10 +90,8 @@ type mcpBlock struct {
 
 // readOutput takes an output apart, unless its text is too long for the gate.
 func readOutput(out Output, gate sizeGate) (c content, err error) {
-	// Without media, there is no need to parse an answer to see that it is too long.
-	// A byte of text takes at most six in JSON, and may be repeated as structured content.
-	if len(out.Body)/12 > gate.bytes && !bytes.Contains(out.Body, []byte(`"mimeType"`)) {
-		return c, gate.refuse(len(out.Body))
+	if out.Skipped > 0 || len(out.Body) > gate.maxText() && !bytes.Contains(out.Body, []byte(`"mimeType"`)) {
+		return c, gate.refuse(out.size())
 	}
 	var result mcpResult
 	switch {
@@ -115,6 +113,23 @@ func readOutput(out Output, gate sizeGate) (c content, err error) {
 		c.texts = append(c.texts, sanitize.NewRaw(string(structured)))
 	}
 	return c, gate.check(c.texts)
+}
+
+// MayHoldMedia reports whether the pieces of an answer's JSON, in order, have a key
+// that an image or a sound needs. Its data comes after one, wherever its type stands.
+func MayHoldMedia(pieces ...[]byte) bool {
+	const reach = len(`"mimeType"`)
+	hasKey := func(text []byte) bool {
+		return bytes.Contains(text, []byte(`"mimeType"`)) || bytes.Contains(text, []byte(`"data"`)) || bytes.Contains(text, []byte(`"blob"`))
+	}
+	var tail []byte
+	for _, piece := range pieces {
+		if hasKey(piece) || hasKey(slices.Concat(tail, piece[:min(len(piece), reach)])) {
+			return true
+		}
+		tail = piece[max(0, len(piece)-reach):]
+	}
+	return false
 }
 
 func checkDepth(doc []byte) error {

@@ -53,7 +53,8 @@ func (j *job) call(ctx context.Context, src source, name string, arguments []byt
 	out, err := src.send(ctx, j, permit.ForCall(permit.CallSpec{
 		Tool: a.Tool, Arguments: arguments,
 		Origin: a.origin, Document: a.document, Definition: a.tool.current.Raw,
-		Guarded: a.tool.effect == hints.Read && !j.off(policy.ReadGuard), Dictated: a.unapprovedHosts(),
+		Guarded:  a.tool.effect == hints.Read && !j.off(policy.ReadGuard),
+		Dictated: a.unapprovedHosts(), MaxText: j.sizeGate(j.cleaning(a)).maxText(),
 	}))
 	if err != nil {
 		return Result{}, err
@@ -127,14 +128,13 @@ func (j *job) recheck(ctx context.Context, src source) error {
 // deliver turns a source's answer into the agent's result.
 func (j *job) deliver(ctx context.Context, out Output) (Result, error) {
 	a := j.main
-	a.Bytes = len(out.Body)
-	untrusted := a.tool != nil && (a.tool.Claims.Untrusted || a.tool.current.Claims.Untrusted)
-	mode := j.cleaning(a.origin, untrusted)
+	a.Bytes = out.size()
+	mode := j.cleaning(a)
 	content, err := readOutput(out, j.sizeGate(mode))
 	if err != nil {
 		return Result{}, err
 	}
-	body, err := j.admit(ctx, incoming{a.Source, a.origin, content.texts, mode, untrusted})
+	body, err := j.admit(ctx, incoming{a.Source, a.origin, content.texts, mode, a.untrusted()})
 	if err != nil {
 		return Result{}, err
 	}

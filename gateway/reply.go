@@ -146,6 +146,10 @@ func (j *job) sizeGate(mode sanitize.Mode) sizeGate {
 	return sizeGate{max(256<<10, min(MaxMessageBytes, l.tokens*bytesPerToken)), l.tokens}
 }
 
+// maxText is a size past which an answer without media need not be parsed. A byte
+// of text takes at most six in JSON, and may be repeated as structured content.
+func (g sizeGate) maxText() int { return 12 * g.bytes }
+
 func (g sizeGate) check(texts []sanitize.Raw) error {
 	size := 0
 	for _, text := range texts {

@@ -120,10 +120,15 @@ type incoming struct {
 	untrusted bool
 }
 
+// untrusted reports whether the action's tool says that of its output.
+func (a *action) untrusted() bool {
+	return a.tool != nil && (a.tool.Claims.Untrusted || a.tool.current.Claims.Untrusted)
+}
+
 // cleaning says how far an output may be changed. A server's may be a file that
 // the agent will write back.
-func (j *job) cleaning(o origins.Origin, untrusted bool) sanitize.Mode {
-	if j.off(policy.Sanitizer) || o.IsZero() && !untrusted {
+func (j *job) cleaning(a *action) sanitize.Mode {
+	if j.off(policy.Sanitizer) || a.origin.IsZero() && !a.untrusted() {
 		return sanitize.Exact
 	}
 	return sanitize.Web

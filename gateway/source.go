@@ -24,7 +24,12 @@ type CallPermit = permit.Call
 type Output struct {
 	Form OutputForm
 	Body []byte
+	// Skipped is the size of an answer that was not kept, since it was over its
+	// permit's MaxText before any part for which [MayHoldMedia] is true.
+	Skipped int
 }
+
+func (o Output) size() int { return len(o.Body) + o.Skipped }
 
 // OutputForm says how to read an Output's body.
 type OutputForm uint8

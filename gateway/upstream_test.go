@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -68,4 +69,29 @@ func TestManyNewToolsAreOneChange(t *testing.T) {
 		time.Sleep(5 * time.Millisecond)
 	}
 	r.equal([]int{strings.Count(r.listed(), "docs__tool"), int(changes.Load())}, []int{300, 1})
+}
+
+func TestALongTextIsRefusedUnheldAndALongImagePasses(t *testing.T) {
+	image := strings.Repeat("AAAA", 6_500_000/4)
+	r := newRelayRig(t, upstreamtest.Script{Tools: []upstreamtest.Tool{
+		{Name: "text", ReadOnly: true, Text: `A "word".` + "\n", Repeat: 1_000_000},
+		{Name: "image", ReadOnly: true, Result: `{"content":[{"data":"` + image + `","type":"image","mimeType":"image/png"}]}`},
+		{Name: "ask", ReadOnly: true, Ask: "elicitation/create", AskParams: `{"message":"` + image + `"}`},
+	}}, upstreamtest.Script{})
+	r.listed()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	r.contains(r.refused("output.too-large", "docs__text", "{}"), "It is 13000", "the limit is 20000 tokens", "The tool ran.")
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 10<<20 {
+		t.Errorf("refusing 13 MB took %d bytes", allocated)
+	}
+	r.equal(r.call("docs__image", "{}").Media[0].Data == image, true)
+	r.contains(r.ok("docs__ask", "{}")[0].Body, "decline")
+}
+
+func TestMediaIsSeenAcrossPieces(t *testing.T) {
+	if !gateway.MayHoldMedia([]byte(`{"content":[{"da`), []byte(`ta":"AAAA`)) || gateway.MayHoldMedia([]byte(`{"text":"\"data\""}`)) {
+		t.Error("want a key that is split in two, and no word in a text")
+	}
 }

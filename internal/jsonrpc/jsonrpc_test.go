@@ -76,6 +76,21 @@ func TestReaderSkipsWhatIsTooLarge(t *testing.T) {
 	}
 }
 
+func TestReaderSkipsWhatIsUnwanted(t *testing.T) {
+	// Its period is odd, so pieces end at each place within the escapes.
+	long := `{"result":{"text":"` + strings.Repeat(`\\\"}},\\`, 300_000) + `"},"id":3}`
+	r := NewReader(strings.NewReader(long+"\n"+long), 16<<20)
+	r.Unwanted = func(_ [][]byte, size int) bool { return size == 2<<20 }
+	_, err := r.Next()
+	if e, ok := errors.AsType[*TooLarge](err); !ok || string(e.Message.ID) != "3" || e.Size != len(long)+1 || e.Limit != 0 {
+		t.Fatalf("got %#v", err)
+	}
+	r.Unwanted = func([][]byte, int) bool { return false }
+	if line, err := r.Next(); string(line) != long {
+		t.Fatalf("got %d bytes, and %v", len(line), err)
+	}
+}
+
 func TestWriterKeepsAMessageOnOneLine(t *testing.T) {
 	var out bytes.Buffer
 	if err := NewWriter(&out).Write(Message{Method: "m", Params: []byte("{\r\n\"a\":\"\\n\"}")}); err != nil {

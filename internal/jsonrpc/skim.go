@@ -27,6 +27,13 @@ func (n *nesting) step(c byte) {
 	}
 }
 
+// toQuote passes over a string's text, and gives chunk from its next quotation mark on.
+func (n *nesting) toQuote(chunk []byte) []byte {
+	text, _, _ := bytes.Cut(chunk, []byte(`"`))
+	n.escaped = (len(text)-len(bytes.TrimRight(text, `\`)))%2 == 1
+	return chunk[len(text):]
+}
+
 // maxSkimmed bounds the top-level members that a skimmer looks at.
 const maxSkimmed = 256
 
@@ -36,11 +43,18 @@ type skimmer struct {
 	nesting
 	member     []byte
 	id, method []byte
+	size       int
 }
 
 func (s *skimmer) feed(chunk []byte) {
-	for _, c := range chunk {
+	for s.size += len(chunk); len(chunk) > 0; chunk = chunk[1:] {
 		top := s.depth == 1
+		if !top && s.quoted && !s.escaped {
+			if chunk = s.toQuote(chunk); len(chunk) == 0 {
+				return
+			}
+		}
+		c := chunk[0]
 		ends := top && !s.quoted && (c == ',' || c == '}')
 		s.step(c)
 		switch {

@@ -20,22 +20,32 @@ const longLine = 4 << 20
 type TooLarge struct {
 	// Message holds the ID and Method, where they could be made out.
 	Message Message
-	Limit   int
+	Size    int
+	// Limit is 0 if the line was within it, and was skipped as unwanted.
+	Limit int
 }
 
 func (e *TooLarge) Error() string {
+	if e.Limit == 0 {
+		return fmt.Sprintf("the message of %d bytes was not kept", e.Size)
+	}
 	return fmt.Sprintf("the message is over the limit of %d MiB", e.Limit>>20)
 }
 
 // Reader reads a message a line, in memory bounded by its limit.
 type Reader struct {
+	// Unwanted, if set, is shown the pieces of a line each time that it has grown
+	// by a MiB. If it gives true, the line is skipped. It must not keep them.
+	Unwanted func(pieces [][]byte, size int) bool
+
 	in    *bufio.Reader
 	limit int
 }
 
 // NewReader reads lines of at most limit bytes, line ending aside.
 func NewReader(r io.Reader, limit int) *Reader {
-	return &Reader{bufio.NewReaderSize(r, bufferSize), limit}
+	// Hiding r's type keeps bufio from adopting a larger buffer of r's own.
+	return &Reader{in: bufio.NewReaderSize(struct{ io.Reader }{r}, bufferSize), limit: limit}
 }
 
 // Next gives the next line that is not blank, trimmed, in a slice that the caller
@@ -52,37 +62,51 @@ func (r *Reader) Next() ([]byte, error) {
 	}
 }
 
+// spare holds the pieces of long lines for reuse, so that one which is skipped leaves no garbage.
+var spare = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
 func (r *Reader) line() ([]byte, error) {
-	// Chunks are joined once, which takes less memory than a growing slice.
-	var chunks [][]byte
+	// Pieces are joined once, which takes less memory than a growing slice.
+	var pieces [][]byte
+	defer func() {
+		for _, piece := range pieces {
+			spare.Put((*[bufferSize]byte)(piece))
+		}
+	}()
 	for size := 0; ; {
-		chunk, err := r.in.ReadSlice('\n')
+		last, err := r.in.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
-		if size+len(bytes.TrimRight(chunk, "\r\n")) > r.limit {
-			return nil, r.skip(append(chunks, chunk), more)
+		if size+len(bytes.TrimRight(last, "\r\n")) > r.limit {
+			return nil, r.skip(append(pieces, last), more)
 		}
 		if !more {
-			return bytes.Join(append(chunks, chunk), nil), err
+			if size >= longLine {
+				runtime.GC() // left to itself, the collector would make room for several such lines
+			}
+			return bytes.Join(append(pieces, last), nil), err
 		}
-		chunks, size = append(chunks, bytes.Clone(chunk)), size+len(chunk)
-		if len(chunks) == longLine/bufferSize {
-			// Left to itself, the collector would make room for several such lines.
-			runtime.GC()
+		pieces = append(pieces, append(spare.Get().(*[bufferSize]byte)[:0], last...))
+		if size += bufferSize; size%(1<<20) == 0 && r.Unwanted != nil && r.Unwanted(pieces, size) {
+			return nil, r.skip(pieces, more)
 		}
 	}
 }
 
 func (r *Reader) skip(read [][]byte, more bool) error {
 	var s skimmer
-	for _, chunk := range read {
-		s.feed(chunk)
+	for _, piece := range read {
+		s.feed(piece)
 	}
 	for more {
-		chunk, err := r.in.ReadSlice('\n')
-		s.feed(chunk)
+		piece, err := r.in.ReadSlice('\n')
+		s.feed(piece)
 		more = errors.Is(err, bufio.ErrBufferFull)
 	}
-	return &TooLarge{s.message(), r.limit}
+	skipped := &TooLarge{Message: s.message(), Size: s.size}
+	if s.size > r.limit {
+		skipped.Limit = r.limit
+	}
+	return skipped
 }
 
 // Trim drops a byte order mark, and white space, from around a message.

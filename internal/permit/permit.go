@@ -21,6 +21,9 @@ type CallSpec struct {
 	// Dictated are the hosts of addresses that the agent made up for this call. The
 	// page's next request to each must be judged as if the page were going there.
 	Dictated []string
+	// MaxText, if set, is the size past which an answer without media will be
+	// refused, so an adapter need not keep it.
+	MaxText int
 }
 
 // Call permits one tool call.

@@ -35,7 +35,7 @@ func (s *Server) Call(ctx context.Context, p gateway.CallPermit, events gateway.
 	params := make([]byte, 0, len(spec.Tool)+len(spec.Arguments)+32)
 	params = jsonrpc.AppendString(append(params, `{"name":`...), spec.Tool)
 	params = append(append(append(params, `,"arguments":`...), spec.Arguments...), '}')
-	return s.send(ctx, request{method: "tools/call", params: params, events: events, tool: spec.Definition})
+	return s.send(ctx, request{method: "tools/call", params: params, events: events, tool: spec.Definition, maxText: spec.MaxText})
 }
 
 // Request sends resources/read, prompts/get or completion/complete.
@@ -52,6 +52,9 @@ func (s *Server) send(ctx context.Context, r request) (gateway.Output, error) {
 	if errors.Is(err, errSessionExpired) {
 		// The server turned the request away unread, so this is still its first run.
 		result, err = s.attempt(ctx, r)
+	}
+	if skipped, ok := errors.AsType[*jsonrpc.TooLarge](err); ok {
+		return gateway.Output{Skipped: skipped.Size}, nil
 	}
 	if failure, ok := errors.AsType[*jsonrpc.Error](err); ok && !errors.Is(err, gateway.ErrNotSent) {
 		return gateway.Output{Form: gateway.Failure, Body: failureText(failure)}, nil

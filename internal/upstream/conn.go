@@ -141,16 +141,41 @@ func (c *conn) tell(m jsonrpc.Message) {
 // read receives messages until the stream fails or ends. during is the exchange
 // that the stream belongs to, if any.
 func (c *conn) read(in *jsonrpc.Reader, during *exchange) error {
+	in.Unwanted = c.unwanted
 	for {
 		line, err := in.Next()
 		if skipped, ok := errors.AsType[*jsonrpc.TooLarge](err); ok {
-			c.unreadable(skipped.Message, gateway.ErrTooLarge)
+			c.skipped(skipped, during)
 			continue
 		}
 		if err != nil {
 			return err
 		}
 		c.receive(line, during)
+	}
+}
+
+// unwanted reports whether the gateway would refuse a message that starts with
+// these pieces, whichever request it turns out to answer: its id may come last.
+func (c *conn) unwanted(pieces [][]byte, size int) bool {
+	c.mu.Lock()
+	wanted := false
+	for _, x := range c.pending {
+		wanted = wanted || x.method != methodListen && (x.maxText == 0 || size <= x.maxText)
+	}
+	c.mu.Unlock()
+	return !wanted && !gateway.MayHoldMedia(pieces...)
+}
+
+// skipped ends the wait, ours or the server's, on a message that was not kept.
+func (c *conn) skipped(e *jsonrpc.TooLarge, during *exchange) {
+	switch m := e.Message; {
+	case m.Method != "" && m.ID != nil:
+		c.asked(m, during) // without its params, a question is declined
+	case e.Limit > 0:
+		c.unreadable(m, gateway.ErrTooLarge)
+	default:
+		c.unreadable(m, e)
 	}
 }
 

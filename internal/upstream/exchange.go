@@ -24,6 +24,8 @@ type request struct {
 	events gateway.Events
 	// tool is the definition that a tools/call was checked against.
 	tool []byte
+	// maxText is the permit's MaxText, or 0.
+	maxText int
 }
 
 type outcome struct {

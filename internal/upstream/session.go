@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	methodListen       = "subscriptions/listen"
 	clientInfo         = `{"name":"toolweir","version":"1"}`
 	clientCapabilities = `{"elicitation":{"form":{},"url":{}}}`
 )
@@ -154,7 +155,7 @@ func (c *conn) subscribe(hello greeting) {
 		return
 	}
 	c.keepListening(func() bool {
-		_, err := c.request(c.ctx, request{method: "subscriptions/listen", params: withMember([]byte("{}"), "notifications", filter)})
+		_, err := c.request(c.ctx, request{method: methodListen, params: withMember([]byte("{}"), "notifications", filter)})
 		_, refused := errors.AsType[*jsonrpc.Error](err)
 		return !refused
 	})

@@ -34,7 +34,7 @@ func (s *session) runTask(ctx context.Context, r request) ([]byte, error) {
 		return result, err
 	}
 	handle := withMember([]byte("{}"), "taskId", created.Task.ID)
-	result, err = s.request(ctx, request{method: "tasks/result", params: handle, events: r.events})
+	result, err = s.request(ctx, request{method: "tasks/result", params: handle, events: r.events, maxText: r.maxText})
 	if ctx.Err() != nil {
 		go s.cancelTask(handle)
 	}
