@@ -1,6 +1,6 @@
 // Package permit holds the proofs that an action passed the pipeline. Adapters
 // act only on a permit, and send the very bytes that it holds. Outside tests,
-// the gateway alone may import this package; the import test holds that.
+// only the gateway, audit and eval may import this package; the import test holds that.
 package permit
 
 import "github.com/toolweir/toolweir/origins"
