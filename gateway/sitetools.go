@@ -54,7 +54,7 @@ func (j *job) listing(ctx context.Context, t *tab, query string) (Result, error)
 			r.sections = append(r.sections, listingSection(s.origin, lines))
 		}
 	}
-	note := fmt.Sprintf("The page's address, and %d tool(s), one a line. Call one with %s, giving its fence's source as site.", shown, toolCall)
+	note := fmt.Sprintf("The page's address, and its tools (%d), one a line. Call one with %s, giving its fence's source as site.", shown, toolCall)
 	if shown == 0 && query == "" {
 		note = "The page offers no tools. Use " + toolRead + " to read it."
 	}

@@ -74,9 +74,6 @@ func New(o Options) *Browser {
 	}
 }
 
-// Warm starts the browser in the background.
-func (b *Browser) Warm() { b.start() }
-
 // Close ends every page, and the browser unless it was attached to.
 func (b *Browser) Close() {
 	b.end()

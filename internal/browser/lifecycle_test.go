@@ -158,7 +158,7 @@ func TestTheBrowserEndsWithAKilledGateway(t *testing.T) {
 	long := time.Now().Add(-time.Hour)
 	_ = os.Chtimes(profile, long, long)
 	next, _ := own(t, "", nil)
-	next.Warm()
+	newTab(t, next, &guard{})
 	eventually(t, "the next start to sweep the profile away", func() bool { return !exists(profile) })
 }
 
