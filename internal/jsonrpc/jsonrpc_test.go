@@ -82,7 +82,7 @@ func TestReaderSkipsWhatIsUnwanted(t *testing.T) {
 	r := NewReader(strings.NewReader(long+"\n"+long), 16<<20)
 	r.Unwanted = func(_ [][]byte, size int) bool { return size == 2<<20 }
 	_, err := r.Next()
-	if e, ok := errors.AsType[*TooLarge](err); !ok || string(e.Message.ID) != "3" || e.Size != len(long)+1 || e.Limit != 0 {
+	if e, ok := errors.AsType[*TooLarge](err); !ok || string(e.Message.ID) != "3" || e.Size != len(long) || e.Limit != 0 {
 		t.Fatalf("got %#v", err)
 	}
 	r.Unwanted = func([][]byte, int) bool { return false }

@@ -43,11 +43,11 @@ type skimmer struct {
 	nesting
 	member     []byte
 	id, method []byte
-	size       int
+	size       int // line ending aside
 }
 
 func (s *skimmer) feed(chunk []byte) {
-	for s.size += len(chunk); len(chunk) > 0; chunk = chunk[1:] {
+	for s.size += len(bytes.TrimRight(chunk, "\r\n")); len(chunk) > 0; chunk = chunk[1:] {
 		top := s.depth == 1
 		if !top && s.quoted && !s.escaped {
 			if chunk = s.toQuote(chunk); len(chunk) == 0 {
