@@ -20,7 +20,7 @@ func TestOnlyTheListedMethodsCanBeSent(t *testing.T) {
 		Browser.getVersion Browser.grantPermissions Browser.setDownloadBehavior
 		DOM.getFrameOwner DOM.resolveNode
 		Fetch.continueRequest Fetch.continueWithAuth Fetch.enable Fetch.failRequest Fetch.fulfillRequest
-		Network.enable
+		Network.enable Network.setBypassServiceWorker
 		Page.addScriptToEvaluateOnNewDocument Page.createIsolatedWorld Page.enable Page.handleJavaScriptDialog
 		Page.navigate Page.removeScriptToEvaluateOnNewDocument Page.setPrerenderingAllowed Page.stopLoading
 		Runtime.callFunctionOn Runtime.enable Runtime.runIfWaitingForDebugger Runtime.setAsyncCallStackDepth Runtime.terminateExecution
