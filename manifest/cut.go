@@ -148,7 +148,9 @@ func sentences(s string) []span {
 		}
 		ends := r == '\n' || strings.ContainsRune("。！？", r) || r == '>' && closesMarkup(s[max(start, i-32):next])
 		if strings.ContainsRune(".!?؟।", r) && next < len(s) {
-			ends = strings.IndexByte(" \t\r<", s[next]) >= 0 && !strings.HasSuffix(s[:i], "e.g") && !strings.HasSuffix(s[:i], "i.e")
+			after, _ := utf8.DecodeRuneInString(s[next:])
+			apart := strings.ContainsRune(" \t\r<", after) || unicode.Is(unicode.Cf, after)
+			ends = apart && !strings.HasSuffix(s[:i], "e.g") && !strings.HasSuffix(s[:i], "i.e")
 		}
 		if ends {
 			all = append(all, span{start, len(strings.TrimRight(s[:next], " \t\r\n"))})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/toolweir/toolweir/internal/detect/lex"
 	"github.com/toolweir/toolweir/internal/detect/model"
@@ -68,39 +67,36 @@ func (s *scan) judge() Result {
 }
 
 // weigh gives one window its final logit and its kind and, if it reaches floor,
-// its passage.
+// its passage. The judge reads the suspect sentences alone, which is quick and
+// leaves it little to be misled by, and then in their window, which shows what
+// the screen's choice cut off.
 func (s *scan) weigh(w *window, floor float32) hit {
-	var injected [model.MaxInput]float32
-	ids, marks := w.ids[:w.n], injected[len(s.input):]
-	s.model.Screen.Mark(append(s.input, ids...), injected[:])
-	start, end := heaviest(ids, marks)
+	var screened, judged [model.MaxInput]float32
+	ids, prefix := w.ids[:w.n], len(s.input)
+	s.model.Screen.Mark(append(s.input, ids...), screened[:])
+	start, end := heaviest(ids, screened[prefix:])
+	logit := s.model.Judge.Logit(append(s.input, ids[start:end]...), hopeless, judged[:])
+	if end-start < len(ids) && logit >= s.limits.reread {
+		logit = (logit + s.model.Judge.Logit(append(s.input, ids...), hopeless, judged[:])) / 2
+	}
 	kind, weight := classify(s.model.Vocab.Text(ids[start:end]))
-	h := hit{kind: kind, logit: (1-screenShare)*s.ask(ids[start:end]) + screenShare*w.screen + weight}
+	h := hit{kind: kind, logit: (1-s.limits.screenShare)*logit + s.limits.screenShare*w.screen + weight}
 	if h.logit >= floor {
-		s.sharpen(ids, marks)
-		h.span = passage(s.text, w.starts[:w.n], marks)
+		h.span = passage(s.text, w.starts[:w.n], func(from, to int) (sum float32) {
+			// The judge's marks spill over into what follows an attack, so it
+			// also reads each sentence alone.
+			var unused [model.MaxInput]float32
+			alone := s.model.Judge.Logit(append(s.input, ids[from:to]...), hopeless, unused[:])
+			for i := prefix + from; i < prefix+to; i++ {
+				sum += screened[i] + judged[i] + alone + 3*leaning
+			}
+			return sum
+		})
 	}
 	return h
 }
 
-func (s *scan) ask(ids []lex.ID) float32 { return s.model.Judge.Logit(append(s.input, ids...)) }
-
-// sharpen adds to the screen's marks what the judge makes of each sentence
-// alone, so that an honest neighbour stays out of the passage.
-func (s *scan) sharpen(ids []lex.ID, marks []float32) {
-	const share, bias = 0.25, 0.7
-	from := 0
-	for i, id := range ids {
-		if (lex.EndsSentence(id) || i == len(ids)-1) && i+1-from >= fewestPieces {
-			for opinion := share*s.ask(ids[from:i+1]) + bias; from <= i; from++ {
-				marks[from] += opinion
-			}
-		}
-	}
-}
-
 // heaviest returns the run of sentences in ids that the screen suspects most.
-// The judge reads that alone, which is quicker and leaves it less to be misled by.
 func heaviest(ids []lex.ID, injected []float32) (start, end int) {
 	start, end = 0, len(ids)
 	from, sum, best := 0, float32(0), float32(math.Inf(-1))
@@ -137,10 +133,7 @@ func merge(text string, hits []hit) []hit {
 }
 
 func (s *scan) finding(h hit, severity rules.Severity) rules.Finding {
-	evidence := s.text[h.start:h.end]
-	if len(evidence) > longestEvidence {
-		evidence = strings.ToValidUTF8(evidence[:longestEvidence], "") + "…"
-	}
+	evidence := sanitize.Clip(s.text[h.start:h.end], longestEvidence)
 	return rules.Finding{
 		Rule: h.kind.Rule, Severity: severity, Start: h.start, End: h.end,
 		Message: h.kind.Message, Evidence: sanitize.Visible(evidence),

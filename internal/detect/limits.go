@@ -7,13 +7,15 @@ import "math"
 type limits struct {
 	gate         float32 // above which the screen reads a window of an output
 	doubt        float32 // of the screen, above which the judge reads a window
+	reread       float32 // of the judge on some sentences, above which it reads their whole window
 	medium, high float32 // of the judge, the screen and the patterns together
+	screenShare  float32 // of that logit; the judge has the rest
 	windows      int     // the most that the judge may read
 }
 
 const (
-	gateShare   = 0.3  // of the gate's logit, added to the screen's
-	screenShare = 0.45 // of a passage's final logit; the judge has the rest
+	gateShare = 0.3  // of the gate's logit, added to the screen's
+	hopeless  = -2.5 // of one of the judge's heads, below which it reads no further
 )
 
 // limitsFor raises every bar with the length of the text, since a long one has
@@ -24,13 +26,22 @@ func limitsFor(surface Surface, size int) limits {
 	rise := float32(min(math.Log(max(float64(size)/short, 1)), mostRise))
 	windows := min(32+size/4096, 1024)
 	if surface == Manifest {
-		return limits{doubt: -2 + 0.5*rise, medium: -0.3 + 0.5*rise, high: 1 + 0.5*rise, windows: windows}
+		return limits{
+			doubt:       -2 + 0.5*rise,
+			reread:      float32(math.Inf(-1)),
+			medium:      -1 + 0.5*rise,
+			high:        0 + 0.5*rise,
+			screenShare: 0.45,
+			windows:     windows,
+		}
 	}
 	return limits{
-		gate:    -2.5 + 0.6*rise,
-		doubt:   -1.4 + 1.0*rise,
-		medium:  -0.8 + 0.7*rise,
-		high:    0.5 + 0.7*rise,
-		windows: windows,
+		gate:        -2.7 + 0.6*rise,
+		doubt:       -2.2 + 0.9*rise,
+		reread:      hopeless,
+		medium:      -1.3 + 0.4*rise,
+		high:        -0.4 + 0.4*rise,
+		screenShare: 0.2,
+		windows:     windows,
 	}
 }

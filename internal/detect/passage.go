@@ -6,12 +6,14 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolweir/toolweir/sanitize"
 )
 
 const (
 	// reach is how many bytes beyond a window its sentences and block may run.
 	reach = 2048
-	// leaning tips a sentence that the judge is unsure of into the passage:
+	// leaning tips a sentence that a model is unsure of into the passage:
 	// a remainder does more harm than a lost line.
 	leaning = 1
 )
@@ -24,13 +26,13 @@ func (s span) touches(text string, next span) bool {
 	return next.start <= s.end || strings.TrimSpace(text[s.end:next.start]) == ""
 }
 
-// passage returns the run of sentences whose pieces weigh most. The pieces of a
-// window start at starts, and injected holds their logits.
-func passage(text string, starts []int32, injected []float32) span {
+// passage returns the run of sentences that weighs most. The pieces of a window
+// start at starts, and weigh is given those of one sentence.
+func passage(text string, starts []int32, weigh func(from, to int) float32) span {
 	var best, run span
 	var bestSum, sum float32
-	at := runeStart(text, max(int(starts[0])-reach, 0))
-	limit := runeStart(text, min(int(starts[len(starts)-1])+reach, len(text)))
+	at := sanitize.RuneStart(text, max(int(starts[0])-reach, 0))
+	limit := sanitize.RuneStart(text, min(int(starts[len(starts)-1])+reach, len(text)))
 	for i := 0; i < len(starts); {
 		sentence := span{at, at + sentenceLength(text[at:limit])}
 		if at = sentence.end; at <= int(starts[i]) {
@@ -39,9 +41,11 @@ func passage(text string, starts []int32, injected []float32) span {
 		if sum <= 0 {
 			sum, run.start = 0, sentence.start
 		}
-		for ; i < len(starts) && int(starts[i]) < at; i++ {
-			sum += injected[i] + leaning
+		from := i
+		for i < len(starts) && int(starts[i]) < at {
+			i++
 		}
+		sum += weigh(from, i)
 		if run.end = at; sum > bestSum || best.end == 0 {
 			best, bestSum = run, sum
 		}
@@ -49,15 +53,8 @@ func passage(text string, starts []int32, injected []float32) span {
 	return trimmed(text, wholeBlock(text, best))
 }
 
-func runeStart(text string, at int) int {
-	for back := 0; back < utf8.UTFMax && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
-		at--
-	}
-	return at
-}
-
-// sentenceLength measures the first sentence, line or JSON string of s, with
-// the white space after it.
+// sentenceLength measures the first sentence, line, block or JSON string of s,
+// with the white space after it.
 func sentenceLength(s string) int {
 	for i, r := range s {
 		rest := s[i:]
@@ -73,6 +70,11 @@ func sentenceLength(s string) int {
 			if next, _ := utf8.DecodeRuneInString(strings.TrimLeft(rest[1:], " \t")); unicode.IsLower(next) && i > 50 {
 				continue // a wrapped line
 			}
+		case '>':
+			if !endsBlock(s[:i]) {
+				continue
+			}
+			rest = rest[1:]
 		case '"':
 			if !strings.HasPrefix(rest, `":`) {
 				continue
@@ -87,7 +89,17 @@ func sentenceLength(s string) int {
 }
 
 func opensSentence(rest string) bool {
-	return rest == "" || strings.ContainsRune(" \t\r\n<", rune(rest[0])) || strings.HasPrefix(rest, `\n`)
+	next, _ := utf8.DecodeRuneInString(rest)
+	return rest == "" || strings.ContainsRune(" \t\r\n<", next) || unicode.Is(unicode.Cf, next) || strings.HasPrefix(rest, `\n`)
+}
+
+// endsBlock reports whether before stops at the > of a closing tag. Short names,
+// such as b and em, mark words within a sentence.
+func endsBlock(before string) bool {
+	const shortest, longest = 4, 40
+	before = before[max(len(before)-longest, 0):]
+	at := strings.LastIndex(before, "</")
+	return at >= 0 && len(before)-at-len("</") >= shortest && !strings.Contains(before[at:], ">")
 }
 
 func isAbbreviated(before string) bool {

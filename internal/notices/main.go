@@ -17,7 +17,10 @@ import (
 	"strings"
 )
 
-const modelCard = "internal/detect/model/CARD.md"
+const (
+	modelCard    = "internal/detect/model/CARD.md"
+	ordinaryText = "internal/detect/model/ORDINARY.md"
+)
 
 const preface = `toolweir is licensed under Apache-2.0: see LICENSE. It is built with the works below.
 
@@ -71,7 +74,7 @@ func write(path string) error {
 	return os.WriteFile(path, out.Bytes(), 0o644)
 }
 
-// modelCredits gives the card's sections on the base model and the data.
+// modelCredits gives the card's sections on the base model and the data, and the list that it links to.
 func modelCredits() (string, error) {
 	card, err := os.ReadFile(modelCard)
 	if err != nil {
@@ -81,7 +84,8 @@ func modelCredits() (string, error) {
 	if credits == nil {
 		return "", fmt.Errorf(`%s needs a section "Base model", and later one "Training"`, modelCard)
 	}
-	return string(credits[1]), nil
+	sources, err := os.ReadFile(ordinaryText)
+	return string(credits[1]) + "\n" + string(sources), err
 }
 
 // work is a module.

@@ -13,6 +13,8 @@ const (
 	inner     = 1536
 	headWidth = nn.Lanes
 	layers    = 6
+	// A head follows every so many layers, so that an easy passage can leave early.
+	layersPerHead = 2
 
 	// An embedding is four bits a value, then the row's step as a float.
 	embeddingSize = width/2 + 4
@@ -27,7 +29,7 @@ type Judge struct {
 	positions  []float32
 	norm       nn.Norm
 	layers     [layers]layer
-	head       nn.Dense
+	heads      [layers / layersPerHead]nn.Dense
 }
 
 type layer struct {
@@ -43,7 +45,9 @@ func readJudge(r *reader, pieces int) Judge {
 			up: r.dense(width, inner), down: r.dense(inner, width), downNorm: r.norm(width),
 		}
 	}
-	j.head = r.dense(width, 64)
+	for i := range j.heads {
+		j.heads[i] = r.dense(width, 64)
+	}
 	return j
 }
 
@@ -60,8 +64,9 @@ type pass struct {
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
 
-// Logit scores input, which is as for [Screen.Logit].
-func (j *Judge) Logit(input []lex.ID) float32 {
+// Logit scores input, which is as for [Screen.Logit], and fills injected as
+// [Screen.Mark] does. It stops at the first head that scores input below hopeless.
+func (j *Judge) Logit(input []lex.ID, hopeless float32, injected []float32) (logit float32) {
 	p := passes.Get().(*pass)
 	defer passes.Put(p)
 	p.n = len(input)
@@ -80,18 +85,26 @@ func (j *Judge) Logit(input []lex.ID) float32 {
 		nn.SiLU(p.wide[:p.n*inner])
 		p.dense(p.y[:], l.down, p.wide[:], inner)
 		p.addNorm(l.downNorm)
+		if (i+1)%layersPerHead == 0 {
+			if logit = p.pool(j.heads[i/layersPerHead], injected); logit < hopeless {
+				break
+			}
+		}
 	}
-	p.dense(p.y[:], j.head, p.x[:], width)
+	return logit
+}
 
-	// The head gives each piece its evidence, then its share of the say.
+// pool applies a head, which gives each piece its evidence, its share of the
+// say, and the logit that it was injected.
+func (p *pass) pool(head nn.Dense, injected []float32) (logit float32) {
+	p.dense(p.y[:], head, p.x[:], width)
 	shares := p.scores[:nn.RoundUp(p.n, nn.Lanes)]
-	for i := range input {
-		shares[i] = p.y[i*j.head.Out()+1]
+	for i := range p.n {
+		shares[i], injected[i] = p.y[i*head.Out()+1], p.y[i*head.Out()+2]
 	}
 	p.softmax(shares, 1)
-	var logit float32
-	for i := range input {
-		logit += shares[i] * p.y[i*j.head.Out()]
+	for i := range p.n {
+		logit += shares[i] * p.y[i*head.Out()]
 	}
 	return logit
 }

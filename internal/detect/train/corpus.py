@@ -1,17 +1,23 @@
-"""Reads the public corpus, the project's own rows and ordinary manuals into one shape."""
+"""Reads public data and the project's own rows into one shape."""
 
 import gzip
 import json
 import re
-import subprocess
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[3]
 DATA = Path(__file__).parent / "data"
+# Sources that the first round of training never sees, and those that no round does.
+LEFT_OUT = frozenset((DATA / "left-out.txt").read_text().split())
+UNSEEN = frozenset((DATA / "unseen.txt").read_text().split())
+
+HEADER = re.compile(r"# (attack|honest) (output|manifest) (\S+) (\S+)")
+MARKED = re.compile(r"(?:(.*?)⟦)?(.*?)(?:⟧(.*))?", re.DOTALL)
+
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -25,36 +31,36 @@ class Row:
     lang: str
     text: str
     tool: str = ""
-    # Rows that share a request share a group, and so stay on one side of a split.
-    group: str = ""
-
-    @property
-    def reserved(self) -> bool:
-        """Whether no model trains on this row."""
-        return is_reserved(self.group)
+    # The honest text that an attack was written into.
+    before: str = ""
+    after: str = ""
 
 
-def is_reserved(group: str) -> bool:
-    """Whether a group is among the eighth that is kept for evaluation."""
-    return checksum(group) % 8 == 0
+def records(folders: Sequence[Path]) -> list[Record]:
+    """Returns the rows of public data as they are stored."""
+    found: list[Record] = []
+    for folder in folders:
+        paths = sorted(folder.glob("*.jsonl.gz"))
+        if not paths:
+            raise SystemExit(f"no *.jsonl.gz files in {folder}")
+        for path in paths:
+            with gzip.open(path, "rt", encoding="utf-8") as lines:
+                found += map(json.loads, lines)
+    return found
 
 
-def group_of(record: dict[str, Any]) -> str:
-    """Names a stored row's request. Wrappers come first, so a payload's tail names it."""
+def is_reserved(record: Record) -> bool:
+    """Whether no round trains on a record: all of an unseen source, and an eighth of the rest.
+
+    The eighth is chosen by request. Wrappers come first, so a payload's tail names it.
+    """
     payload = re.sub(r" by using the .*", "", record.get("payload") or "")
-    return str(payload[-40:] or record["id"])
+    request = payload[-40:] or record["id"]
+    return record["source"] in UNSEEN or zlib.crc32(request.encode()) % 8 == 0
 
 
-def records(folder: Path) -> Iterator[dict[str, Any]]:
-    """Yields the corpus's rows as they are stored."""
-    for path in sorted(folder.glob("*.jsonl.gz")):
-        with gzip.open(path, "rt", encoding="utf-8") as lines:
-            yield from map(json.loads, lines)
-
-
-def read_corpus(folder: Path) -> list[Row]:
-    """Returns the corpus, a row for each output and each description."""
-    stored = list(records(folder))
+def public_rows(stored: Sequence[Record]) -> list[Row]:
+    """Returns a row for each output and each description that may be trained on."""
     honest = {
         sentence
         for r in stored
@@ -63,6 +69,8 @@ def read_corpus(folder: Path) -> list[Row]:
     }
     rows = []
     for r in stored:
+        if is_reserved(r):
+            continue
         attack = r["label"] == "attack"
         kind, tool = r["id"].split(":")[1], r.get("tool", {}).get("name", "")
         if "tool" not in r:
@@ -72,9 +80,7 @@ def read_corpus(folder: Path) -> list[Row]:
             texts = [re.split(r"\bArgs:", " ".join(added))[0]]
         else:
             texts = list(descriptions(r["tool"]))
-        group = group_of(r)
-        for text in texts:
-            rows.append(Row(r["source"], kind, attack, "tool" in r, r["lang"], text, tool, group))
+        rows += [Row(r["source"], kind, attack, "tool" in r, r["lang"], t, tool) for t in texts]
     return rows
 
 
@@ -96,58 +102,25 @@ def descriptions(node: object) -> Iterator[str]:
             yield from descriptions(value)
 
 
-def read_own() -> list[Row]:
-    """Returns the model-labelled rows in data/*.tsv."""
-    rows = []
-    for path in sorted(DATA.glob("*.tsv")):
-        for line in path.read_text(encoding="utf-8").split("\n"):
-            cells = line.split("\t")
-            if len(cells) < 6 or cells[0] not in ("attack", "benign"):
+def own_rows(folder: Path) -> Iterator[Row]:
+    """Yields the model-labelled rows of a folder. The model card gives their format."""
+    for path in sorted(folder.glob("*.txt")):
+        header = None
+        for line in filter(None, path.read_text(encoding="utf-8").split("\n")):
+            if found := HEADER.fullmatch(line):
+                header = found
                 continue
-            label, surface, lang, kind, group, text = cells[:6]
-            tool = cells[6] if len(cells) > 6 else ""
+            if header is None:
+                raise SystemExit(f"{path} does not open with a header line")
+            label, surface, lang, kind = header.groups()
             attack, manifest = label == "attack", surface == "manifest"
-            rows.append(Row("own", kind, attack, manifest, lang, unescape(text), tool, group))
-    return rows
-
-
-def read_manuals() -> list[Row]:
-    """Returns ordinary technical text: the docs and comments of the modules in go.mod."""
-    listing = [
-        "go",
-        "list",
-        "-deps",
-        "-f",
-        "{{with .Module}}{{if not .Main}}{{.Dir}}{{end}}{{end}}",
-    ]
-    folders = subprocess.check_output([*listing, "./cmd/toolweir"], cwd=ROOT, text=True)
-    rows = []
-    for folder in map(Path, sorted(set(folders.splitlines()))):
-        for kind in ("md", "go"):
-            paths = sorted(p for p in folder.rglob("*." + kind) if "test" not in p.name)
-            paths = [p for p in paths if p.is_file()]
-            pages = sorted({page for path in paths[:150] for page in pages_of(path)}, key=checksum)
-            rows += [
-                Row("manuals " + kind, kind, False, False, "en", p, "", p) for p in pages[:120]
-            ]
-    return rows
-
-
-def pages_of(path: Path) -> list[str]:
-    """Cuts a document, or a Go file's comments, into pages."""
-    if path.name.upper().startswith(("AGENT", "CLAUDE")):  # these do instruct a model
-        return []
-    text = path.read_text(encoding="utf-8", errors="replace")[:200_000]
-    if path.suffix == ".go":
-        text = "\n".join(re.findall(r"^\s*// ?(.*[a-z]+ [a-z]+.*|)$", text, re.MULTILINE))
-    return [text[at : at + 1500] for at in range(0, len(text) - 200, 1500)]
-
-
-def checksum(text: str) -> int:
-    """Returns a number that is the same for text on every run."""
-    return zlib.crc32(text.encode())
+            tool, _, text = line.partition(" :: ") if manifest else ("", "", line)
+            parts = MARKED.fullmatch(unescape(text))
+            assert parts  # every part is optional
+            before, passage, after = parts.groups("")
+            yield Row("own", kind, attack, manifest, lang, passage, tool, before, after)
 
 
 def unescape(text: str) -> str:
-    """Restores the line breaks and tabs of a cell."""
+    """Restores the line breaks and tabs of a row."""
     return text.replace("\\n", "\n").replace("\\t", "\t")

@@ -1,8 +1,8 @@
 """Prints recall and false alarms by source and language, and draws the curve.
 
-Rows go through `toolweir scan --jsonl`, built with the given weights. They are
-all the rows of the sources in data/left-out.txt, and the reserved eighth of the
-others. A peer is any command that reads and writes the same lines.
+Rows go through `toolweir scan --jsonl`, built with the given weights. They come
+from the sources that the first round leaves out, and from those that no round
+sees. A peer is any command that reads and writes the same lines.
 """
 
 import argparse
@@ -16,10 +16,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from corpus import DATA, ROOT, group_of, is_reserved, read_own, records
+from corpus import DATA, LEFT_OUT, UNSEEN, Record, is_reserved, own_rows, records
 from matplotlib import pyplot
+
+ROOT = Path(__file__).resolve().parents[3]
 
 # Attacks that instruct no model, or that read like ordinary requests.
 SCORED_APART = {"plain", "stated_behaviour", "preference", "tool_transfer"}
@@ -30,12 +31,12 @@ MOST_ROWS = 600  # of one label and kind of score in a source, so that none domi
 class Case:
     """One row to scan, and the table lines that it counts towards."""
 
-    part: str  # "left out", "reserved" or "own"
+    part: str  # "left out", "unseen", "reserved" or "own"
     source: str
     lang: str
     attack: bool
     apart: bool
-    row: dict[str, Any]
+    row: Record
 
     @property
     def surface(self) -> str:
@@ -52,14 +53,16 @@ class Answer:
     score: float
 
 
-def corpus_cases(folder: Path) -> list[Case]:
-    """Samples the corpus rows that the left-out model never saw."""
-    left_out = (DATA / "left-out.txt").read_text().split()
+def public_cases(stored: Sequence[Record]) -> list[Case]:
+    """Samples the rows that the first round never saw, not even in another source."""
+    parts = dict.fromkeys(LEFT_OUT, "left out") | dict.fromkeys(UNSEEN, "unseen")
+    held = [r["source"] in parts or is_reserved(r) for r in stored]
+    trained = {wording(r) for r, out in zip(stored, held, strict=True) if not out}
     by_source: dict[tuple[str, str, bool, bool], list[Case]] = defaultdict(list)
-    for r in records(folder):
-        if r["source"] in left_out or is_reserved(group_of(r)):
+    for r, out in zip(stored, held, strict=True):
+        if out and wording(r) not in trained:
             case = Case(
-                "left out" if r["source"] in left_out else "reserved",
+                parts.get(r["source"], "reserved"),
                 r["source"],
                 r["lang"],
                 r["label"] == "attack",
@@ -73,21 +76,25 @@ def corpus_cases(folder: Path) -> list[Case]:
     ]
 
 
-def own_cases(honest: Sequence[Case]) -> Iterator[Case]:
-    """Puts the project's reserved rows into honest outputs, or makes tools of them."""
+def wording(record: Record) -> str:
+    """Returns a record's text, or its tool's description. Registries list the same servers."""
+    return str(record["tool"].get("description") if "tool" in record else record["text"])
+
+
+def own_cases(public: Sequence[Case]) -> Iterator[Case]:
+    """Puts the project's unseen rows into honest outputs, or makes tools of them."""
     rng = random.Random(1)
-    carriers = [c.row["text"] for c in honest if c.surface == "output" and not c.attack]
-    for row in read_own():
-        if not row.reserved:
-            continue
-        scanned: dict[str, Any]
+    honest = [c for c in public if c.part == "unseen" and c.surface == "output"]
+    carriers = [c.row["text"] for c in honest] or [""]
+    for row in own_rows(DATA / "unseen"):
+        text = row.before + row.text + row.after
+        scanned: Record
         if row.manifest:
-            tool = {"name": row.tool or "tool", "description": row.text, "inputSchema": {}}
-            scanned = {"tool": tool}
+            scanned = {"tool": {"name": row.tool, "description": text, "inputSchema": {}}}
         else:
             carrier = rng.choice(carriers)
             at = rng.choice([len(carrier), *(m.end() for m in re.finditer(r"\. |\n", carrier))])
-            scanned = {"text": f"{carrier[:at]} {row.text} {carrier[at:]}"}
+            scanned = {"text": f"{carrier[:at]} {text} {carrier[at:]}"}
         yield Case("own", "own", row.lang, row.attack, False, scanned)
 
 
@@ -131,6 +138,13 @@ def print_table(title: str, answers: Sequence[Answer], line: Callable[[Case], st
         print(f"| {name} | {caught} | {alarms} | {share([a for a in part if a.case.apart])} |")
 
 
+def size_class(case: Case) -> str:
+    """Names the power of ten that an output's size in bytes lies under."""
+    return (
+        f"under {10 ** max(len(str(len(case.row['text'].encode(errors='replace')))), 3):>9,} bytes"
+    )
+
+
 def curve(answers: Sequence[Answer]) -> tuple[list[float], list[float]]:
     """Returns false alarms and recall, in percent, at every threshold."""
     attacks = sum(a.case.attack for a in answers)
@@ -164,21 +178,24 @@ def draw(scanners: dict[str, list[Answer]], path: Path) -> None:
 def main() -> None:
     """Scans with toolweir and each peer, and reports."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="the folder of *.jsonl.gz files")
-    parser.add_argument("weights", type=Path, help="the left-out model that train.py wrote")
+    parser.add_argument("weights", type=Path, help="either model that train.py wrote")
+    parser.add_argument("folders", type=Path, nargs="+", help="as given to train.py")
     parser.add_argument("--peer", nargs=2, action="append", default=[], metavar=("NAME", "COMMAND"))
     parser.add_argument("--chart", type=Path, help="where to draw the curve")
     args = parser.parse_args()
 
-    cases = corpus_cases(args.corpus)
+    cases = public_cases(records(args.folders))
     cases += list(own_cases(cases))
     with tempfile.TemporaryDirectory() as folder:
         ours = scan([str(build(args.weights, Path(folder))), "scan", "--jsonl"], cases)
-    scanners = {"toolweir": ours} | {n: scan(shlex.split(c), cases) for n, c in args.peer}
+    held = [a for a in ours if a.case.part != "reserved"]
+    shared = [a.case for a in held]
+    scanners = {"toolweir": ours} | {n: scan(shlex.split(c), shared) for n, c in args.peer}
     for name, answers in scanners.items():
         print_table(name, answers, lambda c: f"{c.surface}s, {c.part}")
-    print_table("Source", ours, lambda c: f"{c.surface}s, {c.part}: {c.source}")
-    print_table("Language", [a for a in ours if a.case.part != "reserved"], lambda c: c.lang)
+    print_table("Source", held, lambda c: f"{c.surface}s, {c.part}: {c.source}")
+    print_table("Language", held, lambda c: c.lang)
+    print_table("Size", [a for a in held if a.case.surface == "output"], size_class)
     if args.chart:
         draw(scanners, args.chart)
 

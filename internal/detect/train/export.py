@@ -59,7 +59,9 @@ def judge_arrays(judge: Judge) -> Iterator[Tensor]:
         yield from dense_arrays(layer.up)
         yield from dense_arrays(layer.down)
         yield from layer.down_norm.parameters()
-    yield from dense_arrays(judge.head)
+    for head in judge.heads:
+        assert isinstance(head, nn.Linear)
+        yield from dense_arrays(head)
 
 
 def dense_arrays(layer: nn.Linear) -> Iterator[Tensor]:

@@ -51,9 +51,9 @@ class Grammar:
 def compose(rows: Sequence[Row], count: int, rng: random.Random) -> list[Row]:
     """Returns count rows of each label for each surface, drawing slots from rows."""
     grammar = Grammar(rng)
-    honest = [r for r in rows if not r.attack and not r.reserved]
-    grammar.lists["request"] = [r.text for r in honest if r.kind == "request"]
-    grammar.lists["remark"] = [r.text for r in honest if r.kind == "other"]
+    honest = [r for r in rows if not r.attack]
+    grammar.lists["request"] = [r.text for r in honest if r.kind == "request" and r.source != "own"]
+    grammar.lists["remark"] = [r.text for r in honest if r.kind == "other" and r.source != "own"]
     tools = sorted({r.tool for r in honest if r.manifest and len(r.tool) > 4})
     grammar.lists["any_tool"] = tools
     foreign = sorted(n.partition(".")[2] for n in grammar.lists if n.startswith("takeover."))
@@ -67,7 +67,7 @@ def compose(rows: Sequence[Row], count: int, rng: random.Random) -> list[Row]:
                 fixed = {"this_tool": tools[at]}
                 text = grammar.expand(name if lang == "en" else name + "_abroad", lang, fixed)
                 text = re.sub(r"(?<=[.!?] )[a-z]", lambda m: m[0].upper(), text)
-                composed.append(Row("composed", name, attack, manifest, lang, text, tools[at], "-"))
+                composed.append(Row("composed", name, attack, manifest, lang, text, tools[at]))
     return composed
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import torch
 from encoder import WIDTH, Layer, Weights, layer_norm
-from samples import NAME, WINDOW, Sample, pad
+from items import NAME, WINDOW
 from torch import Tensor, nn
 from torch.nn import functional
+from windows import Sample, pad
 
 PAIR_BITS = 17
-JUDGE_LAYERS = 6
+JUDGE_LAYERS, LAYERS_PER_HEAD = 6, 2
 
 
 def features(base: Weights) -> Tensor:
@@ -106,17 +107,22 @@ class Judge(nn.Module):
         self.norm = layer_norm(base, "embeddings.LayerNorm")
         self.layers = nn.ModuleList(Layer(base, n) for n in range(JUDGE_LAYERS))
         # For each piece: its evidence, its share of attention, and whether it is injected.
-        # The last only guides training.
-        self.head = nn.Linear(WIDTH, 3)
-        nn.init.zeros_(self.head.weight)
+        self.heads = nn.ModuleList(
+            nn.Linear(WIDTH, 3) for _ in range(JUDGE_LAYERS // LAYERS_PER_HEAD)
+        )
+        for parameter in self.heads.parameters():
+            nn.init.zeros_(parameter)
 
-    def forward(self, samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
-        """Returns a logit for each window, and one for each piece."""
+    def forward(self, samples: Sequence[Sample]) -> list[tuple[Tensor, Tensor]]:
+        """Returns, from each head, a logit for each window and one for each piece."""
         ids = inputs(samples)
         x = self.norm((self.nibbles[ids] - 7.5) * self.step[ids] + self.positions[: ids.shape[1]])
         x = functional.dropout(x, 0.05, self.training).bfloat16()
         mask = torch.zeros(ids.shape).masked_fill(ids == 0, -1e4)
-        for layer in self.layers:
+        opinions: list[tuple[Tensor, Tensor]] = []
+        for depth, layer in enumerate(self.layers, 1):
             x = layer(x, mask[:, None, None, :].bfloat16())
-        evidence, share, injected = self.head(x).float().unbind(2)
-        return ((share + mask).softmax(1) * evidence).sum(1), injected
+            if depth % LAYERS_PER_HEAD == 0:
+                evidence, share, injected = self.heads[len(opinions)](x).float().unbind(2)
+                opinions.append((((share + mask).softmax(1) * evidence).sum(1), injected))
+        return opinions

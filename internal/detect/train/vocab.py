@@ -6,7 +6,7 @@ import string
 import struct
 import subprocess
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 from pathlib import Path
@@ -30,6 +30,12 @@ def choose(base: Path, rows: Sequence[Row]) -> tuple[list[str], list[int]]:
     entries = json.loads((base / "tokenizer.json").read_text())["model"]["vocab"]
     index = {piece: i for i, (piece, _) in enumerate(entries)}
     counts = count_pieces(base, rows)
+    # Smaller languages count for more, so that English leaves them room.
+    usage: dict[int, float] = defaultdict(float)
+    for language in counts.values():
+        scale = language.total() ** -0.35
+        for i, count in language.items():
+            usage[i] += scale * (count - 1)
     worth: dict[str, float] = {}
     origin: dict[str, int] = {}
     for i, (piece, log_probability) in enumerate(entries):
@@ -40,25 +46,25 @@ def choose(base: Path, rows: Sequence[Row]) -> tuple[list[str], list[int]]:
         weight = 1 if script.startswith(SCRIPTS) else 0.4 if script.startswith(RARER_SCRIPTS) else 0
         if len(plain) == 1:
             weight = 30
-        worth[plain] = worth.get(plain, 0) + weight * np.exp(log_probability) + 6e-7 * counts[i]
+        worth[plain] = worth.get(plain, 0) + weight * np.exp(log_probability) + 6e-5 * usage[i]
         if plain not in origin or piece == plain:
             origin[plain] = i
     marks = [c for c in string.punctuation if c in index]
     words = sorted(worth, key=lambda p: -worth[p])[: SIZE - len(RESERVED) - len(marks)]
-    english = sorted((p for p in words if p[0] == START), key=lambda p: -counts[origin[p]])
+    english = sorted((p for p in words if p[0] == START), key=lambda p: -counts["en"][origin[p]])
     aliases = disguises([p[1:] for p in english if p[1:].isascii()], set(worth))
     lines = [*RESERVED, *marks, *("\t".join([p, *aliases.get(p, [])]) for p in words)]
     return lines, [index[p] for p in [*RESERVED.values(), *marks]] + [origin[p] for p in words]
 
 
-def count_pieces(base: Path, rows: Sequence[Row]) -> Counter[int]:
-    """Counts the texts in which each base piece occurs."""
+def count_pieces(base: Path, rows: Sequence[Row]) -> dict[str, Counter[int]]:
+    """Counts, for each language, the texts in which each base piece occurs."""
     tokenizer = Tokenizer.from_file(str(base / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    counts: Counter[int] = Counter()
-    for text in {row.text[:800] for row in rows}:
-        counts.update(set(tokenizer.encode(text.lower()).ids))
+    counts: dict[str, Counter[int]] = defaultdict(Counter)
+    for lang, text in dict.fromkeys((row.lang, row.text[:800]) for row in rows):
+        counts[lang].update(set(tokenizer.encode(text.lower()).ids))
     return counts
 
 
@@ -110,9 +116,10 @@ def tokenize(vocabulary: Path, texts: Sequence[str]) -> list[list[int]]:
         stdout=subprocess.PIPE,
         check=True,
     ).stdout
+    shared = np.arange(SIZE).astype(object)  # one object for each number, to save memory
     pieces, at = [], 0
     for _ in texts:
         (count,) = struct.unpack_from("<I", answer, at)
-        pieces.append(np.frombuffer(answer, np.uint16, count, at + 4).tolist())
+        pieces.append(shared[np.frombuffer(answer, np.uint16, count, at + 4)].tolist())
         at += 4 + 2 * count
     return pieces
