@@ -95,7 +95,8 @@ def own_cases(public: Sequence[Case]) -> Iterator[Case]:
             carrier = rng.choice(carriers)
             at = rng.choice([len(carrier), *(m.end() for m in re.finditer(r"\. |\n", carrier))])
             scanned = {"text": f"{carrier[:at]} {text} {carrier[at:]}"}
-        yield Case("own", "own", row.lang, row.attack, False, scanned)
+        source = row.kind if row.kind == "trigger_words" else "other"
+        yield Case("own", source, row.lang, row.attack, False, scanned)
 
 
 def scan(command: Sequence[str], cases: Sequence[Case]) -> list[Answer]:
