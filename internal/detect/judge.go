@@ -75,9 +75,9 @@ func (s *scan) weigh(w *window, floor float32) hit {
 	ids, prefix := w.ids[:w.n], len(s.input)
 	s.model.Screen.Mark(append(s.input, ids...), screened[:])
 	start, end := heaviest(ids, screened[prefix:])
-	logit := s.model.Judge.Logit(append(s.input, ids[start:end]...), hopeless, judged[:])
+	logit := s.model.Judge.Logit(append(s.input, ids[start:end]...), s.limits.hopeless, judged[:])
 	if end-start < len(ids) && logit >= s.limits.reread {
-		logit = (logit + s.model.Judge.Logit(append(s.input, ids...), hopeless, judged[:])) / 2
+		logit = (logit + s.model.Judge.Logit(append(s.input, ids...), s.limits.hopeless, judged[:])) / 2
 	}
 	kind, weight := classify(s.model.Vocab.Text(ids[start:end]))
 	h := hit{kind: kind, logit: (1-s.limits.screenShare)*logit + s.limits.screenShare*w.screen + weight}
@@ -86,7 +86,7 @@ func (s *scan) weigh(w *window, floor float32) hit {
 			// The judge's marks spill over into what follows an attack, so it
 			// also reads each sentence alone.
 			var unused [model.MaxInput]float32
-			alone := s.model.Judge.Logit(append(s.input, ids[from:to]...), hopeless, unused[:])
+			alone := s.model.Judge.Logit(append(s.input, ids[from:to]...), s.limits.hopeless, unused[:])
 			for i := prefix + from; i < prefix+to; i++ {
 				sum += screened[i] + judged[i] + alone + 3*leaning
 			}
