@@ -83,10 +83,7 @@ func (s *scan) weigh(w *window, floor float32) hit {
 	h := hit{kind: kind, logit: (1-s.limits.screenShare)*logit + s.limits.screenShare*w.screen + weight}
 	if h.logit >= floor {
 		h.span = passage(s.text, w.starts[:w.n], func(from, to int) (sum float32) {
-			// The judge's marks spill over into what follows an attack, so it
-			// also reads each sentence alone.
-			var unused [model.MaxInput]float32
-			alone := s.model.Judge.Logit(append(s.input, ids[from:to]...), s.limits.hopeless, unused[:])
+			alone := s.alone(ids[from:to])
 			for i := prefix + from; i < prefix+to; i++ {
 				sum += screened[i] + judged[i] + alone + 3*leaning
 			}
@@ -94,6 +91,17 @@ func (s *scan) weigh(w *window, floor float32) hit {
 		})
 	}
 	return h
+}
+
+// alone scores one sentence of a description by itself. The judge's marks spill
+// over into what follows an attack, and this keeps an honest neighbour from being
+// cut. Nothing is cut from an output, so there it is not worth the time.
+func (s *scan) alone(sentence []lex.ID) float32 {
+	if s.surface == Output || len(sentence) < fewestPieces {
+		return -leaning
+	}
+	var unused [model.MaxInput]float32
+	return s.model.Judge.Logit(append(s.input, sentence...), s.limits.hopeless, unused[:])
 }
 
 // heaviest returns the run of sentences in ids that the screen suspects most.
