@@ -14,7 +14,9 @@ import (
 const (
 	// An output is blocked whole, so there is no need to find all its passages.
 	enoughHighWindows = 16
-	longestEvidence   = 300 // bytes
+	// Nor to find more than the first few exactly. This counts sentences.
+	mostReadAlone   = 16
+	longestEvidence = 300 // bytes
 	// Beside a passage that is cut anyway, this logit is enough to cut more.
 	accompliceLogit = -1
 )
@@ -93,13 +95,13 @@ func (s *scan) weigh(w *window, floor float32) hit {
 	return h
 }
 
-// alone scores one sentence of a description by itself. The judge's marks spill
-// over into what follows an attack, and this keeps an honest neighbour from being
-// cut. Nothing is cut from an output, so there it is not worth the time.
+// alone scores one sentence by itself. The judge's marks spill over into what
+// follows an attack, and this keeps an honest neighbour out of the passage.
 func (s *scan) alone(sentence []lex.ID) float32 {
-	if s.surface == Output || len(sentence) < fewestPieces {
+	if len(sentence) < fewestPieces || s.surface == Output && s.readAlone == mostReadAlone {
 		return -leaning
 	}
+	s.readAlone++
 	var unused [model.MaxInput]float32
 	return s.model.Judge.Logit(append(s.input, sentence...), s.limits.hopeless, unused[:])
 }

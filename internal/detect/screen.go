@@ -43,6 +43,7 @@ type scan struct {
 	windows    []window
 	overflowed bool    // doubtful windows were dropped
 	cleared    float32 // the highest logit among windows that the screen cleared
+	readAlone  int     // sentences that the judge has read by themselves
 }
 
 var scans = sync.Pool{New: func() any {
@@ -54,7 +55,7 @@ func newScan(text string, surface Surface) *scan {
 	s := scans.Get().(*scan)
 	s.text, s.surface, s.limits = text, surface, limitsFor(surface, len(text))
 	s.input, s.windows = append(s.input[:0], lex.Open), s.windows[:0]
-	s.overflowed, s.cleared = false, float32(math.Inf(-1))
+	s.overflowed, s.cleared, s.readAlone = false, float32(math.Inf(-1)), 0
 	s.lexer.Reset()
 	return s
 }
