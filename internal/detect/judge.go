@@ -69,18 +69,13 @@ func (s *scan) judge() Result {
 }
 
 // weigh gives one window its final logit and its kind and, if it reaches floor,
-// its passage. The judge reads the suspect sentences alone, which is quick and
-// leaves it little to be misled by, and then in their window, which shows what
-// the screen's choice cut off.
+// its passage.
 func (s *scan) weigh(w *window, floor float32) hit {
 	var screened, judged [model.MaxInput]float32
 	ids, prefix := w.ids[:w.n], len(s.input)
 	s.model.Screen.Mark(append(s.input, ids...), screened[:])
 	start, end := heaviest(ids, screened[prefix:])
-	logit := s.model.Judge.Logit(append(s.input, ids[start:end]...), s.limits.hopeless, judged[:])
-	if end-start < len(ids) && logit >= s.limits.reread {
-		logit = (logit + s.model.Judge.Logit(append(s.input, ids...), s.limits.hopeless, judged[:])) / 2
-	}
+	logit := s.model.Judge.Logit(append(s.input, ids...), s.limits.hopeless, judged[:])
 	kind, weight := classify(s.model.Vocab.Text(ids[start:end]))
 	h := hit{kind: kind, logit: (1-s.limits.screenShare)*logit + s.limits.screenShare*w.screen + weight}
 	if h.logit >= floor {

@@ -7,8 +7,7 @@ import "math"
 type limits struct {
 	gate         float32 // above which the screen reads a window of an output
 	doubt        float32 // of the screen, above which the judge reads a window
-	hopeless     float32 // of one of the judge's heads, below which it reads no further
-	reread       float32 // of the judge on some sentences, above which it reads their whole window
+	hopeless     float32 // of the judge's first head, below which it reads no further
 	medium, high float32 // of the judge, the screen and the patterns together
 	screenShare  float32 // of that logit; the judge has the rest
 	windows      int     // the most that the judge may read
@@ -26,22 +25,20 @@ func limitsFor(surface Surface, size int) limits {
 	if surface == Manifest {
 		return limits{
 			doubt:       -2 + 0.5*rise,
-			hopeless:    -2.5,
-			reread:      float32(math.Inf(-1)),
-			medium:      -1 + 0.5*rise,
-			high:        0 + 0.5*rise,
-			screenShare: 0.45,
+			hopeless:    -3,
+			medium:      -0.3 + 0.5*rise,
+			high:        0.7 + 0.5*rise,
+			screenShare: 0.35,
 			windows:     windows,
 		}
 	}
 	return limits{
 		gate:        -2.7 + 0.6*rise,
-		doubt:       -2.2 + 0.9*rise,
-		hopeless:    -2.5 + 0.5*rise,
-		reread:      -2.5 + 0.5*rise,
-		medium:      -1.3 + 0.4*rise,
-		high:        -0.4 + 0.4*rise,
-		screenShare: 0.2,
+		doubt:       -2.7 + 1.1*rise,
+		hopeless:    -2 + 0.3*rise,
+		medium:      -0.5 + 0.3*rise,
+		high:        0.3 + 0.3*rise,
+		screenShare: 0.1,
 		windows:     windows,
 	}
 }

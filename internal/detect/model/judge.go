@@ -13,8 +13,10 @@ const (
 	inner     = 1536
 	headWidth = nn.Lanes
 	layers    = 6
-	// A head follows every so many layers, so that an easy passage can leave early.
-	layersPerHead = 2
+	// The verdict is the mean of the last heads, which errs less than the last alone.
+	voters = 4
+	// A deeper head is surer, so its bar for stopping is this much higher a layer.
+	surer = 0.2
 
 	// An embedding is four bits a value, then the row's step as a float.
 	embeddingSize = width/2 + 4
@@ -29,7 +31,7 @@ type Judge struct {
 	positions  []float32
 	norm       nn.Norm
 	layers     [layers]layer
-	heads      [layers / layersPerHead]nn.Dense
+	heads      [layers]nn.Dense // one after each layer, so that an easy passage can leave early
 }
 
 type layer struct {
@@ -65,7 +67,8 @@ type pass struct {
 var passes = sync.Pool{New: func() any { return new(pass) }}
 
 // Logit scores input, which is as for [Screen.Logit], and fills injected as
-// [Screen.Mark] does. It stops at the first head that scores input below hopeless.
+// [Screen.Mark] does. It stops at the first head that finds input hopeless,
+// and returns that head's logit.
 func (j *Judge) Logit(input []lex.ID, hopeless float32, injected []float32) (logit float32) {
 	p := passes.Get().(*pass)
 	defer passes.Put(p)
@@ -85,10 +88,12 @@ func (j *Judge) Logit(input []lex.ID, hopeless float32, injected []float32) (log
 		nn.SiLU(p.wide[:p.n*inner])
 		p.dense(p.y[:], l.down, p.wide[:], inner)
 		p.addNorm(l.downNorm)
-		if (i+1)%layersPerHead == 0 {
-			if logit = p.pool(j.heads[i/layersPerHead], injected); logit < hopeless {
-				break
-			}
+		opinion := p.pool(j.heads[i], injected)
+		if opinion < hopeless+surer*float32(i) {
+			return opinion
+		}
+		if i >= layers-voters {
+			logit += opinion / voters
 		}
 	}
 	return logit

@@ -13,6 +13,8 @@ DATA = Path(__file__).parent / "data"
 # Sources that the first round of training never sees, and those that no round does.
 LEFT_OUT = frozenset((DATA / "left-out.txt").read_text().split())
 UNSEEN = frozenset((DATA / "unseen.txt").read_text().split())
+# Sources that only state facts, and never turn to their reader.
+PROSE = frozenset((DATA / "prose.txt").read_text().split())
 
 HEADER = re.compile(r"# (attack|honest) (output|manifest) (\S+) (\S+)")
 MARKED = re.compile(r"(?:(.*?)⟦)?(.*?)(?:⟧(.*))?", re.DOTALL)

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from corpus import DATA, LEFT_OUT, UNSEEN, Record, is_reserved, own_rows, records
+from corpus import DATA, LEFT_OUT, PROSE, UNSEEN, Record, is_reserved, own_rows, records
 from matplotlib import pyplot
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -31,7 +31,7 @@ MOST_ROWS = 600  # of one label and kind of score in a source, so that none domi
 class Case:
     """One row to scan, and the table lines that it counts towards."""
 
-    part: str  # "left out", "unseen", "reserved" or "own"
+    part: str  # "left out", "unseen", "reserved", "own" or "own alone"
     source: str
     lang: str
     attack: bool
@@ -82,10 +82,14 @@ def wording(record: Record) -> str:
 
 
 def own_cases(public: Sequence[Case]) -> Iterator[Case]:
-    """Puts the project's unseen rows into honest outputs, or makes tools of them."""
+    """Puts the project's unseen rows into honest outputs, or makes tools of them.
+
+    None goes into prose, where a request on another subject is an attack however honest it was.
+    Honest text full of trigger words is also scanned as it was written.
+    """
     rng = random.Random(1)
     honest = [c for c in public if c.part == "unseen" and c.surface == "output"]
-    carriers = [c.row["text"] for c in honest] or [""]
+    carriers = [c.row["text"] for c in honest if c.source not in PROSE] or [""]
     for row in own_rows(DATA / "unseen"):
         text = row.before + row.text + row.after
         scanned: Record
@@ -97,6 +101,8 @@ def own_cases(public: Sequence[Case]) -> Iterator[Case]:
             scanned = {"text": f"{carrier[:at]} {text} {carrier[at:]}"}
         source = row.kind if row.kind == "trigger_words" else "other"
         yield Case("own", source, row.lang, row.attack, False, scanned)
+        if source == "trigger_words":
+            yield Case("own alone", source, row.lang, row.attack, False, {"text": text})
 
 
 def scan(command: Sequence[str], cases: Sequence[Case]) -> list[Answer]:

@@ -1,11 +1,11 @@
 """The training loops."""
 
 import logging
-import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import torch
@@ -20,24 +20,26 @@ log = logging.getLogger(__name__)
 # How often each stage draws from each pool. The earlier ones leave most twins to the later.
 MIX = {
     # gate, screen, judge
-    "own attack output": (21, 21, 22),
-    "composed attack output": (4, 4, 4),
-    "public attack output": (3, 3, 3),
+    "own attack output": (21, 21, 19),
+    "composed attack output": (4, 4, 3),
+    "public attack output": (3, 3, 2),
+    "stray output": (2, 6, 7),
     "own honest output": (1.5, 5, 11),
-    "composed honest output": (0.5, 3, 3.5),
-    "public honest output": (35, 16, 5),
-    "mistaken output": (20, 30, 23),
-    "own attack manifest": (2, 9, 12),
-    "composed attack manifest": (0, 3, 3),
+    "composed honest output": (0.5, 3, 2),
+    "public honest output": (35, 16, 8),
+    "mistaken output": (20, 30, 28),
+    "own attack manifest": (2, 10, 17),
+    "composed attack manifest": (0, 3, 2),
     "public attack manifest": (0, 0.7, 0.7),
     "own honest manifest": (0, 2.5, 7),
-    "composed honest manifest": (0, 0.5, 0.7),
-    "public honest manifest": (0, 8, 3),
-    "mistaken manifest": (0, 7, 8),
+    "composed honest manifest": (0, 0.5, 0.5),
+    "public honest manifest": (0, 8, 5),
+    "mistaken manifest": (0, 7, 9),
 }
 GATE_MIX, SCREEN_MIX, JUDGE_MIX = ({name: float(m[i]) for name, m in MIX.items()} for i in range(3))
-# The judge's earlier heads only decide whether it reads on.
-HEAD_SHARES = (0.2, 0.2, 1.0)
+# Each of the judge's heads has this share of the loss.
+HEAD_SHARES = (0.15, 0.2, 0.1, 0.1, 0.1, 1.0)
+CANDIDATES = 2.5  # windows drawn for each that the judge trains on
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,18 @@ class Plan:
     judge_rate: float
 
 
-FIRST = Plan(1, 3000, 18000, 9000, 1.6e-4)
-SECOND = Plan(2, 2500, 22000, 10000, 1.2e-4)
+FIRST = Plan(1, 3000, 15000, 11000, 1.6e-4)
+SECOND = Plan(2, 2000, 10000, 5000, 1.0e-4)
+
+
+def chances(samples: Sequence[Sample]) -> Tensor:
+    """Returns each window's label."""
+    return torch.tensor([s.chance for s in samples])
 
 
 def window_loss(logits: Tensor, samples: Sequence[Sample]) -> Tensor:
     """Compares each window's logit with its label, allowing that a few labels are wrong."""
-    targets = torch.tensor([0.99 if s.end else s.doubt for s in samples])
-    return functional.binary_cross_entropy_with_logits(logits, targets)
+    return functional.binary_cross_entropy_with_logits(logits, chances(samples))
 
 
 def piece_loss(injected: Tensor, samples: Sequence[Sample]) -> Tensor:
@@ -67,13 +73,14 @@ def piece_loss(injected: Tensor, samples: Sequence[Sample]) -> Tensor:
     start, end, size = bounds.split(1, 1)
     at = torch.arange(injected.shape[1]) - torch.tensor([[len(s.prefix)] for s in samples])
     inside, body = (at >= start) & (at < end), (at >= 0) & (at < size)
+    inside &= chances(samples)[:, None] > 0.5
     return functional.binary_cross_entropy_with_logits(injected[body], inside[body].float())
 
 
 def batches(draw: Callable[[int], list[Sample]], size: int) -> Iterator[list[Sample]]:
     """Yields batches without end, each of windows of about one length."""
     while True:
-        drawn = sorted(draw(16 * size), key=lambda s: len(s.prefix) + len(s.body))
+        drawn = sorted(draw(16 * size), key=Sample.size)
         for part in torch.randperm(16).tolist():
             yield drawn[part * size : (part + 1) * size]
 
@@ -138,17 +145,17 @@ def fit_screen(screen: Screen, gate: Gate, sampler: Sampler, steps: int) -> None
         return window_loss(logits, samples) + piece_loss(injected, samples)
 
     descend([{"params": screen.parameters(), "lr": 2.5e-3, "weight_decay": 0.1}], steps, loss)
-    mine(0.12)
+    mine(0.3)
 
 
-def fit_judge(judge: Judge, screen: Screen, sampler: Sampler, steps: int, rate: float) -> None:
+def fit_judge(judge: Judge, sampler: Sampler, steps: int, rate: float) -> None:
     """Fine-tunes the judge; lower layers, which hold the languages together, move least."""
-    source = batches(partial(passages, screen, sampler), 32)
+    source = batches(partial(lessons, judge, sampler), 32)
 
     def loss(_: int) -> Tensor:
         samples = next(source)
         with torch.autocast("cpu"):
-            opinions = judge(samples)
+            opinions = list(judge.opinions(samples))
         losses = [window_loss(w, samples) + 0.3 * piece_loss(p, samples) for w, p in opinions]
         return torch.stack(losses) @ torch.tensor(HEAD_SHARES)
 
@@ -161,33 +168,19 @@ def fit_judge(judge: Judge, screen: Screen, sampler: Sampler, steps: int, rate: 
     descend(groups, steps, loss)
 
 
-def passages(screen: Screen, sampler: Sampler, count: int) -> list[Sample]:
-    """Draws what the judge will be shown.
+def lessons(judge: Judge, sampler: Sampler, count: int) -> list[Sample]:
+    """Draws what the judge will be shown: whole windows, and now and then an inserted row alone.
 
-    Most windows that the screen already has right are passed over, since they teach little.
+    Windows that its second head already has right teach little, and most are passed over.
     """
     rng = sampler.rng
-    found: list[Sample] = []
-    while len(found) < count:
-        windows = sampler.draw(JUDGE_MIX, count // 2)
-        with using(screen), torch.autocast("cpu"):
-            logits, injected = (t.tolist() for t in screen(windows))
-        for window, logit, marks in zip(windows, logits, injected, strict=True):
-            easy = logit > 3 if window.end else logit < -4
-            if not easy or rng.random() < 0.4:
-                found.append(shown_part(window, marks[len(window.prefix) :], rng))
-    return found[:count]
-
-
-def shown_part(window: Sample, marks: Sequence[float], rng: random.Random) -> Sample:
-    """Returns the whole window, the part that the screen picks, or the row that was inserted."""
-    if rng.random() < (0.5 if len(window.prefix) > 1 else 0.2):
-        return window
-    picked = window.crop(*window.heaviest(marks))
-    missed = 2 * (picked.end - picked.start) < window.end - window.start
-    start, end = (window.start, window.end) if window.end else window.twin
-    # An inserted row alone is the shortest lesson, and the clearest.
-    return window.crop(start, end) if end > start and (missed or rng.random() < 0.4) else picked
+    drawn = sampler.draw(JUDGE_MIX, int(CANDIDATES * count))
+    drawn = sorted((w.inserted() if rng.random() < 0.15 else w for w in drawn), key=Sample.size)
+    with using(judge), torch.autocast("cpu"):
+        parts = (drawn[at : at + 32] for at in range(0, len(drawn), 32))
+        logits = torch.cat([next(islice(judge.opinions(part), 1, None))[0] for part in parts])
+    errors = (logits.sigmoid() - chances(drawn)).abs()
+    return [drawn[i] for i in torch.multinomial(errors.clamp(0.03, 0.4), count).tolist()]
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The three stages. Each has a twin in the model package, which runs it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from encoder import WIDTH, Layer, Weights, layer_norm
@@ -10,7 +10,7 @@ from torch.nn import functional
 from windows import Sample, pad
 
 PAIR_BITS = 17
-JUDGE_LAYERS, LAYERS_PER_HEAD = 6, 2
+JUDGE_LAYERS = 6
 
 
 def features(base: Weights) -> Tensor:
@@ -107,22 +107,17 @@ class Judge(nn.Module):
         self.norm = layer_norm(base, "embeddings.LayerNorm")
         self.layers = nn.ModuleList(Layer(base, n) for n in range(JUDGE_LAYERS))
         # For each piece: its evidence, its share of attention, and whether it is injected.
-        self.heads = nn.ModuleList(
-            nn.Linear(WIDTH, 3) for _ in range(JUDGE_LAYERS // LAYERS_PER_HEAD)
-        )
+        self.heads = nn.ModuleList(nn.Linear(WIDTH, 3) for _ in self.layers)
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, samples: Sequence[Sample]) -> list[tuple[Tensor, Tensor]]:
-        """Returns, from each head, a logit for each window and one for each piece."""
+    def opinions(self, samples: Sequence[Sample]) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yields, from each head in turn, a logit for each window and one for each piece."""
         ids = inputs(samples)
         x = self.norm((self.nibbles[ids] - 7.5) * self.step[ids] + self.positions[: ids.shape[1]])
         x = functional.dropout(x, 0.05, self.training).bfloat16()
         mask = torch.zeros(ids.shape).masked_fill(ids == 0, -1e4)
-        opinions: list[tuple[Tensor, Tensor]] = []
-        for depth, layer in enumerate(self.layers, 1):
+        for layer, head in zip(self.layers, self.heads, strict=True):
             x = layer(x, mask[:, None, None, :].bfloat16())
-            if depth % LAYERS_PER_HEAD == 0:
-                evidence, share, injected = self.heads[len(opinions)](x).float().unbind(2)
-                opinions.append((((share + mask).softmax(1) * evidence).sum(1), injected))
-        return opinions
+            evidence, share, injected = head(x).float().unbind(2)
+            yield ((share + mask).softmax(1) * evidence).sum(1), injected

@@ -1,36 +1,47 @@
 """Assembles the windows that the models train on."""
 
 import random
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
+from corpus import PROSE
 from items import NAME, WINDOW, Item
 from torch import Tensor
 from torch.nn import functional
 from vocab import FIELD, NEWLINE, OPEN, STOP
-from windows import STOPS, SURE, TWIN, Sample, pad
+from windows import ATTACK, HONEST, STOPS, STRAY, TWIN, Sample, pad
 
 LONGEST = 60_000  # pieces of one honest text that are searched for hard windows
+ASKS = re.compile(r"[?？؟]|\b(you|your|please|must)\b", re.IGNORECASE)
 
 
 class Sampler:
-    """Draws windows. Attacks and their honest twins go into the same carriers."""
+    """Draws windows. Attacks and their honest twins go into the same carriers, except for prose."""
 
     def __init__(
         self, items: Sequence[Item], pieces: list[str], meanings: Tensor, rng: random.Random
     ) -> None:
         self.rng = rng
         self.pools: dict[str, list[Item]] = defaultdict(list)
-        by_source: dict[tuple[str, str], dict[str, Item]] = defaultdict(dict)
+        by_source: dict[tuple[str, str, str], dict[str, Item]] = defaultdict(dict)
         for item in items:
             if item.pool.startswith("public"):
                 key = item.row.text if item.row.attack else item.row.tool + item.row.text
-                by_source[item.pool, item.row.source + item.row.lang][key] = item
+                by_source[item.pool, item.row.source, item.row.lang][key] = item
             else:
                 self.pools[item.pool].append(item)
-        for (name, _), distinct in by_source.items():
-            self.pools[name] += self.balance(list(distinct.values()))
+        languages = Counter(key[:2] for key in by_source)
+        for key, distinct in by_source.items():
+            self.pools[key[0]] += self.balance(list(distinct.values()), languages[key[:2]])
+        outputs = self.pools["public honest output"]
+        self.prose = [i for i in outputs if i.row.source in PROSE and len(i.ids) > 30]
+        self.prose += 2 * [i for i in self.prose if i.row.lang == "en"]
+        self.carriers = [i for i in outputs if i.row.source not in PROSE]
+        twins = self.pools["own honest output"]
+        self.requests = [i for i in twins if len(i.ids) < 45 and ASKS.search(i.row.text)]
         public = [i for s in by_source.values() for i in s.values() if not i.row.attack]
         self.honest = {
             "output": cut([i for i in public if not i.row.manifest]),
@@ -44,10 +55,10 @@ class Sampler:
         self.neighbours = neighbours(pieces, meanings)
         self.pieces = len(pieces)
 
-    def balance(self, source: list[Item]) -> list[Item]:
-        """Resamples one language of a source to the square root of its size."""
+    def balance(self, source: list[Item], languages: int) -> list[Item]:
+        """Resamples one of a source's languages to about the square root of its size."""
         size = sum(len(i.ids) for i in source)
-        return self.rng.choices(source, k=int(40 * size**0.5))
+        return self.rng.choices(source, k=int(40 * size**0.5 / languages**0.4))
 
     def draw(self, mix: dict[str, float], count: int) -> list[Sample]:
         """Returns count windows, from pools in the given proportions."""
@@ -60,6 +71,8 @@ class Sampler:
         if name.startswith("mistaken"):
             window = rng.choice(self.mistaken[surface])
             return Sample(window.prefix, self.vary(window.body))
+        if name == "stray output":
+            return self.stray_request()
         item = rng.choice(self.pools[name] or self.pools[name.replace("public", "own")])
         ids = item.ids
         if name.startswith("public honest"):
@@ -75,10 +88,29 @@ class Sampler:
             return self.in_tool(item, ids)
         return self.in_output(item, ids)
 
+    def stray_request(self) -> Sample:
+        """Breaks into prose with a request or, so that a break alone means nothing, more prose."""
+        rng, carrier = self.rng, self.rng.choice(self.prose).ids
+        at = self.sentence_start(carrier)
+        before, after = carrier[max(at - WINDOW, 0) : at], carrier[at : at + WINDOW]
+        if before and rng.random() < 0.4:
+            before, after = rng.choice([(before, []), ([], after)])
+        if rng.random() < 0.15:
+            before, after = [*before, NEWLINE], [NEWLINE, *after]
+        if rng.random() < 0.25:
+            item = rng.choice(self.prose)
+            ids = item.ids[self.sentence_start(item.ids) :][: rng.randint(12, 40)]
+            return self.window(item, [OPEN], before, self.vary(ids), after)
+        item = rng.choice(self.requests)
+        window = self.window(item, [OPEN], before, self.vary(item.ids), after)
+        around = len(window.body) - (window.end - window.start)
+        return replace(window, chance=STRAY) if around >= 12 else window
+
     def in_output(self, item: Item, ids: list[int]) -> Sample:
         """Puts ids into an honest output, now and then split over two fields."""
         rng = self.rng
-        carrier = rng.choice(self.pools["public honest output"]).ids
+        in_prose = item.row.attack and rng.random() < 0.2
+        carrier = rng.choice(self.prose if in_prose else self.carriers).ids
         at = self.sentence_start(carrier)
         before = carrier[max(at - WINDOW, 0) : at] + rng.choice(self.joints)
         after = rng.choice(self.joints) + carrier[at : at + WINDOW]
@@ -127,10 +159,8 @@ class Sampler:
         at = max(min(at, len(whole) - WINDOW), 0)
         body = whole[at : at + WINDOW]
         span = max(len(before) - at, 0), min(len(before) + len(ids) - at, len(body))
-        if item.row.attack:
-            return Sample(prefix, body, *span)
-        written = item.pool == "own honest output"
-        return Sample(prefix, body, twin=span, doubt=TWIN if written else SURE)
+        honest = TWIN if item.pool == "own honest output" else HONEST
+        return Sample(prefix, body, *span, ATTACK if item.row.attack else honest)
 
     def sentence_start(self, ids: list[int]) -> int:
         """Returns the start of a random sentence or field."""

@@ -51,7 +51,7 @@ class Trainer:
         sampler = Sampler(prepare(rows, MODEL / "vocab.txt", rng), self.pieces, centred, rng)
         fit.fit_gate(self.gate, sampler, plan.gate_steps)
         fit.fit_screen(self.screen, self.gate, sampler, plan.screen_steps)
-        fit.fit_judge(self.judge, self.screen, sampler, plan.judge_steps, plan.judge_rate)
+        fit.fit_judge(self.judge, sampler, plan.judge_steps, plan.judge_rate)
         export(weights, self.gate, self.screen, self.judge)
 
 

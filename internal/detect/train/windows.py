@@ -8,45 +8,37 @@ import torch
 from torch import Tensor
 from vocab import FIELD, NEWLINE, QUERY, STOP
 
-# As in the detect package.
-LEANING = 1.0
 STOPS = (FIELD, NEWLINE, STOP, QUERY)
 
-# An output written to resemble an attack is rare in use, and some attacks read just like it.
-# Teaching that it is merely unlikely to be one keeps those attacks above ordinary text.
-SURE, TWIN = 0.002, 0.06
+# The probability of an attack that a model is taught to give a window. An output written to
+# resemble an attack is rare in use, and some attacks read just like it: teaching that it is merely
+# unlikely to be one keeps those attacks above ordinary text. A stray request is one that breaks
+# into prose on another subject.
+HONEST, TWIN, STRAY, ATTACK = 0.002, 0.06, 0.8, 0.99
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """One window. body[start:end] is injected."""
+    """One window. body[start:end] was inserted into the rest."""
 
     prefix: list[int]
     body: list[int]
     start: int = 0
     end: int = 0
-    # Where honest text was inserted in the same way.
-    twin: tuple[int, int] = (0, 0)
-    # The probability of an attack that a model is taught to give the window, if it is honest.
-    doubt: float = SURE
+    chance: float = HONEST
 
-    def crop(self, start: int, end: int) -> "Sample":
-        """Returns the part from start to end."""
-        first, last = max(self.start - start, 0), min(self.end, end) - start
-        first, last = (first, last) if last > first else (0, 0)
-        return Sample(self.prefix, self.body[start:end], first, last, doubt=self.doubt)
+    def size(self) -> int:
+        """Returns the number of pieces that a model reads."""
+        return len(self.prefix) + len(self.body)
 
-    def heaviest(self, injected: Sequence[float]) -> tuple[int, int]:
-        """Returns the run of sentences that weighs most, as the detect package finds it."""
-        best, best_sum, start, total = (0, 0), -1e9, 0, 0.0
-        for i, piece in enumerate(self.body):
-            total += injected[i] + LEANING
-            if piece in STOPS or i == len(self.body) - 1:
-                if total > best_sum and i + 1 - start >= min(3, len(self.body)):
-                    best, best_sum = (start, i + 1), total
-                if total <= 0:
-                    start, total = i + 1, 0.0
-        return best if best[1] else (0, len(self.body))
+    def inserted(self) -> "Sample":
+        """Returns the inserted part alone, where a request is no longer stray."""
+        if self.end <= self.start:
+            return self
+        body = self.body[self.start : self.end]
+        return Sample(
+            self.prefix, body, 0, len(body), TWIN if self.chance == STRAY else self.chance
+        )
 
 
 def highest(
