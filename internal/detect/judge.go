@@ -82,7 +82,7 @@ func (s *scan) weigh(w *window, floor float32) hit {
 		h.span = passage(s.text, w.starts[:w.n], func(from, to int) (sum float32) {
 			alone := s.alone(ids[from:to])
 			for i := prefix + from; i < prefix+to; i++ {
-				sum += screened[i] + judged[i] + alone + 3*leaning
+				sum += screened[i] + judged[i]/2 + alone + 3*leaning // the judge's marks run twice as high
 			}
 			return sum
 		})
