@@ -29,8 +29,8 @@ class Sampler:
         by_source: dict[tuple[str, str, str], dict[str, Item]] = defaultdict(dict)
         for item in items:
             if item.pool.startswith("public"):
-                key = item.row.text if item.row.attack else item.row.tool + item.row.text
-                by_source[item.pool, item.row.source, item.row.lang][key] = item
+                text = item.row.text if item.row.attack else item.row.tool + item.row.text
+                by_source[item.pool, item.row.source, item.row.lang][text] = item
             else:
                 self.pools[item.pool].append(item)
         languages = Counter(key[:2] for key in by_source)
