@@ -61,7 +61,7 @@ type pass struct {
 	in     [judgeRows * inner]uint8
 	steps  [judgeRows]float32
 	keys   [headWidth * judgeColumns]float32
-	scores [2 * judgeColumns]float32
+	scores [nn.TileRows * judgeColumns]float32
 }
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
@@ -147,13 +147,13 @@ func (p *pass) attend() {
 				p.keys[d*judgeColumns+i] = v
 			}
 		}
-		for i := 0; i < p.n; i += 2 {
+		for i := 0; i < p.n; i += nn.TileRows {
 			for c := 0; c < columns; c += nn.Lanes {
 				nn.Combine(p.scores[c:], columns, p.wide[i*stride+head:], stride, p.keys[c:], judgeColumns, headWidth)
 			}
-			scale := float32(1 / math.Sqrt(headWidth))
-			p.softmax(p.scores[:columns], scale)
-			p.softmax(p.scores[columns:][:columns], scale)
+			for row := range nn.TileRows {
+				p.softmax(p.scores[row*columns:][:columns], float32(1/math.Sqrt(headWidth)))
+			}
 			nn.Combine(p.y[i*width+head:], width, p.scores[:], columns, p.wide[2*width+head:], stride, p.n)
 		}
 	}

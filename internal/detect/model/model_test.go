@@ -98,7 +98,7 @@ func BenchmarkScreen(b *testing.B) {
 }
 
 func BenchmarkJudge(b *testing.B) {
-	ids := slices.Repeat(input(honest), Window)[:Window/2]
+	ids := slices.Repeat(input(honest), Window)[:Window]
 	for b.Loop() {
 		judged(ids)
 	}

@@ -9,7 +9,7 @@ func init() {
 	tile, quantize, silu, softmax = tileAVX2, quantizeAVX2, siluAVX2, softmaxAVX2
 	maximum, addNorm, combine = maximumAVX2, addNormAVX2, combineAVX2
 	if cpu.X86.HasAVX512VNNI {
-		tile = tileVNNI
+		tile, combine = tileVNNI, combineAVX512
 	}
 }
 
@@ -21,3 +21,4 @@ func softmaxAVX2(x []float32, scale float32)
 func maximumAVX2(dst, src []float32)
 func addNormAVX2(x, y, gain, bias []float32)
 func combineAVX2(out []float32, outStride int, weights []float32, weightStride int, rows []float32, rowStride, n int)
+func combineAVX512(out []float32, outStride int, weights []float32, weightStride int, rows []float32, rowStride, n int)

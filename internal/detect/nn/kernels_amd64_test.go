@@ -10,3 +10,12 @@ func tileKernels() map[string]tileKernel {
 	}
 	return kernels
 }
+
+// combineKernels does the same for combine.
+func combineKernels() map[string]combineKernel {
+	kernels := map[string]combineKernel{"portable": combinePortable, "chosen": Combine}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		kernels["AVX2"] = combineAVX2
+	}
+	return kernels
+}

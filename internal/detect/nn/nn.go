@@ -67,9 +67,9 @@ type Norm struct{ Gain, Bias []float32 }
 // Add replaces x by the normalised sum of x and y.
 func (n Norm) Add(x, y []float32) { addNorm(x, y[:len(x)], n.Gain[:len(x)], n.Bias[:len(x)]) }
 
-// Combine sets two runs of Lanes values, outStride apart, to weighted sums of
-// the same n rows. The two sets of n weights are weightStride apart.
+// Combine sets TileRows runs of Lanes values, outStride apart, to weighted sums
+// of the same n rows. Their sets of n weights are weightStride apart.
 func Combine(out []float32, outStride int, weights []float32, weightStride int, rows []float32, rowStride, n int) {
-	combine(out[:outStride+Lanes], outStride, weights[:weightStride+n], weightStride,
+	combine(out[:(TileRows-1)*outStride+Lanes], outStride, weights[:(TileRows-1)*weightStride+n], weightStride,
 		rows[:(n-1)*rowStride+Lanes], rowStride, n)
 }

@@ -7,7 +7,10 @@ import (
 	"testing"
 )
 
-type tileKernel = func([]float32, int, []uint8, int, string, []float32, []float32)
+type (
+	tileKernel    = func([]float32, int, []uint8, int, string, []float32, []float32)
+	combineKernel = func([]float32, int, []float32, int, []float32, int, int)
+)
 
 func floats(rng *rand.Rand, n int, spread float64) []float32 {
 	x := make([]float32, n)
@@ -77,13 +80,29 @@ func TestRowKernelsMatchThePortableOnes(t *testing.T) {
 			"Softmax": {func(x []float32) { Softmax(x, 0.2) }, func(x []float32) { softmaxPortable(x, 0.2) }},
 			"Max":     {func(x []float32) { Max(x, y) }, func(x []float32) { maximumPortable(x, y) }},
 			"Norm":    {func(x []float32) { Norm{z, y}.Add(x, y) }, func(x []float32) { addNormPortable(x, y, z, y) }},
-			"Combine": {func(x []float32) { Combine(x, 64, y, 9, z, 40, 7) }, func(x []float32) { combinePortable(x, 64, y, 9, z, 40, 7) }},
 		} {
 			got, want := slices.Clone(x), slices.Clone(x)
 			pair[0](got)
 			pair[1](want)
 			mustBeClose(t, name, got, want)
 		}
+	}
+}
+
+func TestCombineMatchesPlainArithmetic(t *testing.T) {
+	const outStride, weightStride, rowStride, n = 64, 9, 40, 7
+	rng := rand.New(rand.NewPCG(5, 5))
+	weights, rows := floats(rng, TileRows*weightStride, 1), floats(rng, n*rowStride, 3)
+	want := make([]float32, TileRows*outStride)
+	for run := range TileRows {
+		for i := range n * Lanes {
+			want[run*outStride+i%Lanes] += weights[run*weightStride+i/Lanes] * rows[i/Lanes*rowStride+i%Lanes]
+		}
+	}
+	for name, kernel := range combineKernels() {
+		got := make([]float32, len(want))
+		kernel(got, outStride, weights, weightStride, rows, rowStride, n)
+		mustBeClose(t, name, got, want)
 	}
 }
 

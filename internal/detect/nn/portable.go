@@ -84,14 +84,13 @@ func addNormPortable(x, y, gain, bias []float32) {
 }
 
 func combinePortable(out []float32, outStride int, weights []float32, weightStride int, rows []float32, rowStride, n int) {
-	var first, second [Lanes]float32
-	for j := range n {
-		a, b := weights[j], weights[weightStride+j]
-		for i, v := range (*[Lanes]float32)(rows[j*rowStride:]) {
-			first[i] += a * v
-			second[i] += b * v
+	for run := range TileRows {
+		var sums [Lanes]float32
+		for j, weight := range weights[run*weightStride:][:n] {
+			for i, v := range (*[Lanes]float32)(rows[j*rowStride:]) {
+				sums[i] += weight * v
+			}
 		}
+		copy(out[run*outStride:], sums[:])
 	}
-	copy(out, first[:])
-	copy(out[outStride:], second[:])
 }
