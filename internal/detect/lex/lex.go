@@ -47,7 +47,7 @@ func (l *Lexer) Drop(n int) {
 // from which to go on. Reading a text in parts gives the same pieces as
 // reading it whole.
 func (l *Lexer) Read(text string, from, to int) int {
-	const worthWarming = 4 << 10
+	const worthWarming = 1 << 10
 	if to-from >= worthWarming {
 		l.warm()
 	}
@@ -72,7 +72,7 @@ func (l *Lexer) Read(text string, from, to int) int {
 func (l *Lexer) warm() {
 	const slotsPerLine = 16
 	now := time.Now()
-	if now.Sub(l.lastLong) > time.Millisecond {
+	if now.Sub(l.lastLong) > 300*time.Microsecond {
 		var all uint32
 		for i, slots := 0, l.Vocab.slots; i < len(slots); i += slotsPerLine {
 			all |= slots[i]

@@ -28,7 +28,7 @@ func EndsSentence(id ID) bool { return id >= Field && id <= Query }
 const (
 	wordStart = "▁" // marks a piece that begins a word
 	maxPiece  = 24  // bytes
-	slotBits  = 18
+	slotBits  = 17
 )
 
 // Vocab finds pieces by hash. A slot holds 16 bits of the hash beside the ID,
