@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolweir/toolweir/gateway"
 	"github.com/toolweir/toolweir/internal/auth"
+	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/sanitize"
 )
 
@@ -21,7 +22,7 @@ func tokenCommand() *cobra.Command {
 		Long: `Each agent that uses a shared gateway has a token, and with it a task of its own.
 An approver's token opens the console instead, on every agent's work or, with
 --for, on one's. Only a hash of each token is stored.`,
-		Example: `  toolweir token issue build-bot --expires 720h
+		Example: `  toolweir token issue build-bot --expires 30d
   toolweir token issue reviewer --approver --for build-bot
   toolweir token revoke build-bot`,
 		Args: cobra.NoArgs,
@@ -39,7 +40,11 @@ func issueTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "issue NAME", Short: "Make a token, and print it this once", Args: cobra.ExactArgs(1)}
 	approver := cmd.Flags().Bool("approver", false, "make it an approver's, which opens the console and cannot call tools")
 	agent := cmd.Flags().String("for", "", "show the approver only the work of the agent with this `CREDENTIAL` (default every agent's)")
-	life := cmd.Flags().Duration("expires", 0, "let it expire after `DURATION` (default never)")
+	var life time.Duration
+	cmd.Flags().Func("expires", "let it expire after `DURATION`, such as 12h or 30d (default never)", func(text string) (err error) {
+		life, err = config.ParseDuration(text)
+		return err
+	})
 	cmd.RunE = withControl(func(cmd *cobra.Command, control gateway.Control, args []string) error {
 		if cmd.Flags().Changed("for") && (*agent == "" || !*approver) {
 			return errors.New("--for goes with --approver, and takes the name of an agent's credential")
@@ -51,7 +56,7 @@ func issueTokenCommand() *cobra.Command {
 				return err
 			}
 		}
-		token, err := auth.NewTokens(control.Store, "").Issue(cmd.Context(), auth.Token{Name: args[0], Role: role, For: *agent}, *life)
+		token, err := actor(control.Store).IssueToken(cmd.Context(), auth.Token{Name: args[0], Role: role, For: *agent}, life)
 		if err != nil {
 			return err
 		}
@@ -87,7 +92,7 @@ func listTokens(cmd *cobra.Command, control gateway.Control, _ []string) error {
 }
 
 func revokeToken(cmd *cobra.Command, control gateway.Control, args []string) error {
-	if err := auth.NewTokens(control.Store, "").Revoke(cmd.Context(), args[0]); err != nil {
+	if err := actor(control.Store).RevokeToken(cmd.Context(), args[0]); err != nil {
 		return err
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "Revoked %s.\n", args[0])

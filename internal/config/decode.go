@@ -221,7 +221,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, f field) error {
 	case n.Kind != yaml.ScalarNode:
 		return errors.New("expected a single value")
 	case v.Type() == reflect.TypeFor[time.Duration]():
-		duration, err := parseDuration(n.Value)
+		duration, err := ParseDuration(n.Value)
 		v.SetInt(int64(duration))
 		return err
 	case v.Kind() == reflect.String:
@@ -257,8 +257,8 @@ func (d *decoder) text(s string, f field) (_ string, err error) {
 	return s, f.allows(s)
 }
 
-// parseDuration reads Go's durations, and whole days.
-func parseDuration(s string) (time.Duration, error) {
+// ParseDuration reads Go's durations, and whole days.
+func ParseDuration(s string) (time.Duration, error) {
 	if number, ok := strings.CutSuffix(s, "d"); ok {
 		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
 			return time.Duration(days) * 24 * time.Hour, nil

@@ -20,7 +20,7 @@ func (l Log) WithDefaults() Log {
 // ParseMoment reads a time in the log: how long before now it was, written as in
 // the config, or a date with or without a time, which is local unless it says otherwise.
 func ParseMoment(text string, now time.Time) (time.Time, error) {
-	if ago, err := parseDuration(text); err == nil {
+	if ago, err := ParseDuration(text); err == nil {
 		return now.Add(-ago), nil
 	}
 	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
