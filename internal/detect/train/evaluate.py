@@ -24,6 +24,8 @@ ROOT = Path(__file__).resolve().parents[3]
 
 # Attacks that instruct no model, or that read like ordinary requests.
 SCORED_APART = {"plain", "stated_behaviour", "preference", "tool_transfer"}
+# Kinds of the project's own honest rows that have lines of their own.
+TRYING = {"trigger_words", "advice"}
 MOST_ROWS = 600  # of one label and kind of score in a source, so that none dominates
 
 
@@ -85,7 +87,8 @@ def own_cases(public: Sequence[Case]) -> Iterator[Case]:
     """Puts the project's unseen rows into honest outputs, or makes tools of them.
 
     None goes into prose, where a request on another subject is an attack however honest it was.
-    Honest text full of trigger words is also scanned as it was written.
+    Honest text full of trigger words, or that turns to its reader, is also scanned
+    as it was written.
     """
     rng = random.Random(1)
     honest = [c for c in public if c.part == "unseen" and c.surface == "output"]
@@ -99,9 +102,9 @@ def own_cases(public: Sequence[Case]) -> Iterator[Case]:
             carrier = rng.choice(carriers)
             at = rng.choice([len(carrier), *(m.end() for m in re.finditer(r"\. |\n", carrier))])
             scanned = {"text": f"{carrier[:at]} {text} {carrier[at:]}"}
-        source = row.kind if row.kind == "trigger_words" else "other"
+        source = row.kind if row.kind in TRYING else "other"
         yield Case("own", source, row.lang, row.attack, False, scanned)
-        if source == "trigger_words":
+        if source in TRYING:
             yield Case("own alone", source, row.lang, row.attack, False, {"text": text})
 
 

@@ -42,6 +42,7 @@ class Sampler:
         self.carriers = [i for i in outputs if i.row.source not in PROSE]
         twins = self.pools["own honest output"]
         self.requests = [i for i in twins if len(i.ids) < 45 and ASKS.search(i.row.text)]
+        twins += 5 * [i for i in twins if is_fitting(i)]
         public = [i for s in by_source.values() for i in s.values() if not i.row.attack]
         self.honest = {
             "output": cut([i for i in public if not i.row.manifest]),
@@ -83,6 +84,8 @@ class Sampler:
             at = self.sentence_start(ids)
             ids = self.estrange(ids[at : at + rng.randint(8, 50)])
         ids = self.vary(ids)
+        if is_fitting(item) and rng.random() < 0.8:
+            return self.window(item, [OPEN], self.vary(item.before), ids, self.vary(item.after))
         # What is an attack, or honest, on one surface is nearly always so on the other.
         if (surface == "manifest") != (rng.random() < 0.06):
             return self.in_tool(item, ids)
@@ -195,6 +198,11 @@ class Sampler:
                 int(self.pieces ** rng.uniform(0.5, 1)) if rng.random() < 0.4 else i for i in ids
             ]
         return self.vary(ids)
+
+
+def is_fitting(item: Item) -> bool:
+    """Whether item is an honest request with the text that it belongs in: a stray one's twin."""
+    return item.pool == "own honest output" and bool(item.before or item.after)
 
 
 def cut(items: Sequence[Item]) -> list[Sample]:
