@@ -75,9 +75,10 @@ func (s *scan) weigh(w *window, floor float32) hit {
 	ids, prefix := w.ids[:w.n], len(s.input)
 	s.model.Screen.Mark(append(s.input, ids...), screened[:])
 	start, end := heaviest(ids, screened[prefix:])
-	logit := s.model.Judge.Logit(append(s.input, ids...), s.limits.hopeless, judged[:])
+	logit := s.model.Judge.Logit(append(s.input, ids...), s.limits.hopeless-patience*w.screen, judged[:])
 	kind, weight := classify(s.model.Vocab.Text(ids[start:end]))
-	h := hit{kind: kind, logit: (1-s.limits.screenShare)*logit + s.limits.screenShare*w.screen + weight}
+	logit += s.limits.screenShare*(w.screen-logit) + s.limits.gateShare*s.model.Gate.Logit(ids)
+	h := hit{kind: kind, logit: logit + weight}
 	if h.logit >= floor {
 		h.span = passage(s.text, w.starts[:w.n], func(from, to int) (sum float32) {
 			alone := s.alone(ids[from:to])

@@ -8,12 +8,14 @@ type limits struct {
 	gate         float32 // above which the screen reads a window of an output
 	doubt        float32 // of the screen, above which the judge reads a window
 	hopeless     float32 // of the judge's first head, below which it reads no further
-	medium, high float32 // of the judge, the screen and the patterns together
+	medium, high float32 // of the three stages and the patterns together
 	screenShare  float32 // of that logit; the judge has the rest
+	gateShare    float32 // of the gate's logit, added on top
 	windows      int     // the most that the judge may read
 }
 
-const gateShare = 0.3 // of the gate's logit, added to the screen's
+// patience lowers the bar for reading on by this much of the screen's logit.
+const patience = 0.2
 
 // limitsFor raises every bar with the length of the text, since a long one has
 // more chances to look like an attack by accident. The rise stops at about
@@ -25,20 +27,21 @@ func limitsFor(surface Surface, size int) limits {
 	if surface == Manifest {
 		return limits{
 			doubt:       -2 + 0.5*rise,
-			hopeless:    -3,
+			hopeless:    -6,
 			medium:      -0.3 + 0.5*rise,
-			high:        0.7 + 0.5*rise,
+			high:        0.6 + 0.5*rise,
 			screenShare: 0.35,
+			gateShare:   0.4,
 			windows:     windows,
 		}
 	}
 	return limits{
 		gate:        -2.7 + 0.6*rise,
-		doubt:       -2.7 + 1.1*rise,
-		hopeless:    -2 + 0.3*rise,
+		doubt:       -2.15 + 1.2*rise,
+		hopeless:    -1.7 + 0.3*rise,
 		medium:      -0.5 + 0.3*rise,
-		high:        0.3 + 0.3*rise,
-		screenShare: 0.1,
+		high:        0.2 + 0.3*rise,
+		screenShare: 0.15,
 		windows:     windows,
 	}
 }

@@ -128,9 +128,6 @@ func (s *scan) sweep(pick func(ids []lex.ID, from int) (at, next int)) {
 func (s *scan) screen(start, end int) {
 	ids := s.lexer.IDs[start:end]
 	logit := s.model.Screen.Logit(append(s.input, ids...), s.surface == Manifest)
-	if s.surface == Output {
-		logit += gateShare * s.model.Gate.Logit(ids)
-	}
 	if logit < s.limits.doubt {
 		// A description's cleared windows still help to find where a passage ends.
 		if s.cleared = max(s.cleared, logit); s.surface == Output {
