@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolweir/toolweir/gateway"
+	"github.com/toolweir/toolweir/internal/approval"
 	"github.com/toolweir/toolweir/internal/config"
 	"github.com/toolweir/toolweir/internal/store"
 	"github.com/toolweir/toolweir/internal/user"
@@ -31,6 +32,27 @@ func TestWhatCannotBeLoggedIsNotDone(t *testing.T) {
 	}
 	if entries, _ := s.Entries(ctx, ""); len(entries) > 0 {
 		t.Errorf("the store has %v", entries)
+	}
+}
+
+func TestEndingATaskDropsItsQuestionsOnly(t *testing.T) {
+	s := gateway.NewMemoryStore()
+	asker := approval.NewAsker(s, nil)
+	defer asker.Close()
+	impatient, giveUp := context.WithCancel(t.Context())
+	giveUp()
+	for _, task := range []string{"ended", "other"} {
+		_, _ = asker.Ask(impatient, gateway.Question{Task: task}) // the question outlives the call
+	}
+	queue := approval.Queue{Store: s}
+	if open, err := queue.Open(t.Context()); len(open) != 2 {
+		t.Fatalf("at first, the questions are %v: %v", open, err)
+	}
+	if err := (user.User{Store: s}).End(t.Context(), gateway.TaskInfo{ID: "ended"}); err != nil {
+		t.Fatal(err)
+	}
+	if open, err := queue.Open(t.Context()); len(open) != 1 || open[0].Task != "other" {
+		t.Errorf("the questions are %v: %v", open, err)
 	}
 }
 
