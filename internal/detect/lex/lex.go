@@ -58,6 +58,8 @@ func (l *Lexer) Read(text string, from, to int) int {
 		}
 		if isASCIIWord(text[at]) {
 			at = l.word(text, at)
+		} else if end := l.plainWord(text, at); end > at {
+			at = end
 		} else if end := l.gap(text, at); end > at {
 			at = end
 		} else {

@@ -129,6 +129,39 @@ func TestFastAndSlowPathsAgree(t *testing.T) {
 	}
 }
 
+func TestPlainWordsReadAsAnyOther(t *testing.T) {
+	v, rng := realVocab(t), rand.New(rand.NewPCG(1, 2))
+	parts := strings.Split("пр|И|вет|Ω|é|İ|请|调用|の|한국|ไทย|مر|ـ|कि|ａ|ᴀ|a|7| |.|，|\u200b|\u0301|<b>|%D0%B0|\xd0|\xe0\x90\xb0|😀|"+strings.Repeat("я", maxWord-1), "|")
+	taken := 0
+	for range 20000 {
+		text := ""
+		for range 1 + rng.IntN(6) {
+			text += parts[rng.IntN(len(parts))]
+		}
+		slow, fast := &Lexer{Vocab: v}, &Lexer{Vocab: v}
+		end := fast.plainWord(text, 0)
+		if end == 0 {
+			continue
+		}
+		if taken++; slow.word(text, 0) != end || !slices.Equal(slow.IDs, fast.IDs) {
+			t.Fatalf("%q: %q, then %q", text, v.Text(slow.IDs), v.Text(fast.IDs))
+		}
+	}
+	if taken < 2000 {
+		t.Errorf("only %d words took the fast path", taken)
+	}
+}
+
+func TestNoPieceIsLongerThanItsStemAllows(t *testing.T) {
+	v := realVocab(t)
+	for spelling := range strings.FieldsSeq(v.lines) {
+		spelling, first := strings.CutPrefix(spelling, wordStart)
+		if most := v.longest(load64(spelling+"12345678"), first); len(spelling) > most {
+			t.Fatalf("%q is over %d bytes", spelling, most)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, text := range disguises() {
 		f.Add(text, uint8(7))

@@ -29,6 +29,8 @@ const (
 	wordStart = "▁" // marks a piece that begins a word
 	maxPiece  = 24  // bytes
 	slotBits  = 17
+	stemBytes = 6 // two Chinese characters, or three Cyrillic
+	stemBits  = 16
 )
 
 // Vocab finds pieces by hash. A slot holds 16 bits of the hash beside the ID,
@@ -36,6 +38,8 @@ const (
 // training and in use.
 type Vocab struct {
 	slots *[1 << slotBits]uint32
+	// sizes holds, by the hash of a stem, the size of the longest piece that has it.
+	sizes [1 << stemBits]uint8
 	marks [utf8.RuneSelf]ID
 	lines string
 	// starts holds where each piece begins in lines, in a form that the collector need not scan.
@@ -67,12 +71,28 @@ func (v *Vocab) add(spelling string, id ID) {
 		v.marks[padded[0]] = id
 		return
 	}
+	if size := &v.sizes[stem(load64(padded[:]), first)]; n >= stemBytes {
+		*size = max(*size, uint8(n))
+	}
 	h := load(padded[:]).prefix(n).hash(first)
 	at := h >> (64 - slotBits)
 	for v.slots[at] != 0 {
 		at = (at + 1) % (1 << slotBits)
 	}
 	v.slots[at] = uint32(h)&0xffff0000 | uint32(id)
+}
+
+// longest bounds the size of any piece that opens a word's first eight bytes,
+// which saves most of the lookups that would fail.
+func (v *Vocab) longest(opening uint64, first bool) int {
+	return max(int(v.sizes[stem(opening, first)]), stemBytes-1)
+}
+
+func stem(opening uint64, first bool) uint64 {
+	if opening &= lowBytes(stemBytes); first {
+		opening = ^opening
+	}
+	return opening * 0x9e3779b97f4a7c15 >> (64 - stemBits)
 }
 
 func (v *Vocab) find(h uint64) ID {

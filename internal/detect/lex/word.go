@@ -168,17 +168,20 @@ func (l *Lexer) splitAtJoints(word []rune, start int) {
 
 // split emits the longest pieces that spell word, left to right.
 func (l *Lexer) split(word []rune, start int) {
-	spelled := appendLower(l.bytes[:0], word)
+	end := len(appendLower(l.bytes[:0], word))
+	l.splitSpelled(end, word[0], len(word) > longestRealWord && len(word) == end, start)
+}
+
+// splitSpelled splits l.bytes[:end]. In glued words, any piece may begin one.
+func (l *Lexer) splitSpelled(end int, opening rune, glued bool, start int) {
 	longest := maxPiece
-	if word[0] >= 0x4e00 {
+	if opening >= 0x4e00 {
 		longest = 4 * len("字")
 	}
-	glued := len(word) > longestRealWord && len(word) == len(spelled)
-	first := !isUnspaced(word[0])
-	for at := 0; at < len(spelled); first = glued {
-		id, size := l.longestPiece(at, min(longest, len(spelled)-at), len(spelled), first)
+	for at, first := 0, !isUnspaced(opening); at < end; first = glued {
+		id, size := l.longestPiece(at, min(longest, end-at), end, first)
 		if id == None && first {
-			id, size = l.longestPiece(at, min(longest, len(spelled)-at), len(spelled), false)
+			id, size = l.longestPiece(at, min(longest, end-at), end, false)
 		}
 		if id != None {
 			l.emit(id, start)
@@ -191,7 +194,7 @@ func (l *Lexer) split(word []rune, start int) {
 // returns the size of one character to skip.
 func (l *Lexer) longestPiece(at, n, end int, first bool) (ID, int) {
 	k := load(l.bytes[at:])
-	for ; n > 0; n-- {
+	for n = min(n, l.Vocab.longest(k.a, first)); n > 0; n-- {
 		if at+n < end && !utf8.RuneStart(l.bytes[at+n]) {
 			continue
 		}
