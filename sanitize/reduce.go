@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -25,6 +26,7 @@ func (c *cleaner) reduce(page markup) string {
 	}
 	p := pruner{page: &page, styles: newCascade(root, len(page.s))}
 	p.prune(root)
+	dropAttributes(root)
 	var shown strings.Builder
 	if p.styles.exhausted() || html.Render(&shown, root) != nil {
 		return c.withhold(page)
@@ -58,6 +60,17 @@ func (c *cleaner) withhold(page markup) string {
 	return tooComplex
 }
 
+// dropAttributes spares bluemonday the reading of what policy would take out,
+// which is most of a page.
+func dropAttributes(root *html.Node) {
+	for n := range root.Descendants() {
+		n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return keptAttributes[a.Key] == nil })
+	}
+}
+
+// keptAttributes gives the elements on which render reads each attribute.
+var keptAttributes = map[string][]string{"href": {"a"}, "start": {"ol"}, "colspan": {"td", "th"}}
+
 // policy allows what render can write as text.
 var policy = sync.OnceValue(func() *bluemonday.Policy {
 	p := bluemonday.NewPolicy()
@@ -67,9 +80,9 @@ var policy = sync.OnceValue(func() *bluemonday.Policy {
 		}
 	}
 	p.AllowNoAttrs().OnElements("a", "br", "code", "del", "s", "strike", "sup", "td", "th")
-	p.AllowAttrs("href").OnElements("a")
-	p.AllowAttrs("start").OnElements("ol")
-	p.AllowAttrs("colspan").OnElements("td", "th")
+	for name, elements := range keptAttributes {
+		p.AllowAttrs(name).OnElements(elements...)
+	}
 	p.AllowURLSchemes("http", "https", "mailto", "tel")
 	p.AllowRelativeURLs(true)
 	return p

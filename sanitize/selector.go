@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -180,5 +181,13 @@ func (c *compound) matches(n *html.Node, budget *int) bool {
 		}
 	}
 	*budget -= c.cost * size / 16
-	return *budget > 0 && c.Match(n)
+	return *budget > 0 && c.mayMatch(n) && c.Match(n)
+}
+
+// mayMatch rules out most elements far more quickly than cascadia splits their classes.
+func (c *compound) mayMatch(n *html.Node) bool {
+	class, ok := strings.CutPrefix(c.key, ".")
+	return !ok || slices.ContainsFunc(n.Attr, func(a html.Attribute) bool {
+		return a.Key == "class" && strings.Contains(a.Val, class)
+	})
 }
