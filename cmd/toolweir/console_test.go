@@ -147,6 +147,17 @@ func TestTheConsoleLinkGoesOnlyToATerminalOrTheBrowser(t *testing.T) {
 	match(t, browse(t, opened(1), nil), "^401")
 }
 
+func TestTheFirstTokenIsLoggedWithoutItsSecret(t *testing.T) {
+	server := notesServer(t)
+	issued := startDialogue(t, false, append([]string{"serve", "--http", "127.0.0.1:0", "--"}, server.CommandLine()...)...).await(`this once: \S+`)
+	logged := piped("", "log", "--json", "--verdict", "user")
+	match(t, logged, `"action":"issue"`)
+	match(t, logged, `"default"`)
+	if strings.Contains(logged, strings.TrimPrefix(issued, "this once: ")) {
+		t.Errorf("the log holds the token: %s", logged)
+	}
+}
+
 func TestAnApproverAnswersOnASharedGateway(t *testing.T) {
 	server := notesServer(t)
 	const agent = "an-agent-token-that-is-long-enough"

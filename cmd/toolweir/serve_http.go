@@ -25,6 +25,7 @@ import (
 	"github.com/toolweir/toolweir/internal/httpserve"
 	"github.com/toolweir/toolweir/internal/mcpserver"
 	"github.com/toolweir/toolweir/internal/upstream"
+	"github.com/toolweir/toolweir/internal/user"
 )
 
 func (f *serveFlags) serveHTTP(cmd *cobra.Command, p *parts, cfg *config.Config) error {
@@ -76,7 +77,7 @@ func (f *serveFlags) serveHTTP(cmd *cobra.Command, p *parts, cfg *config.Config)
 	}
 	defer release()
 	if fixed == "" && cfg.HTTP.OIDC.Issuer == "" {
-		if err := issueFirstToken(ctx, tokens); err != nil {
+		if err := issueFirstToken(ctx, tokens, actor(p.store)); err != nil {
 			return err
 		}
 	}
@@ -108,7 +109,7 @@ func listen(address string) (net.Listener, error) {
 }
 
 // issueFirstToken makes a token if there is none, since nobody could connect.
-func issueFirstToken(ctx context.Context, tokens *auth.Tokens) error {
+func issueFirstToken(ctx context.Context, tokens *auth.Tokens, u user.User) error {
 	existing, err := tokens.List(ctx)
 	if err != nil {
 		return err
@@ -117,7 +118,7 @@ func issueFirstToken(ctx context.Context, tokens *auth.Tokens) error {
 		warn("accepting the tokens in toolweir token list; for another, run: toolweir token issue NAME")
 		return nil
 	}
-	token, err := tokens.Issue(ctx, auth.Token{Name: "default", Role: auth.Agent}, 0)
+	token, err := u.IssueToken(ctx, auth.Token{Name: "default", Role: auth.Agent}, 0)
 	if err == nil {
 		warn("issued a token named default, which is shown only this once: %s", token)
 	}
