@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/toolweir/toolweir/internal/detect"
 	"github.com/toolweir/toolweir/internal/rules"
 	"github.com/toolweir/toolweir/sanitize"
 )
@@ -134,39 +135,19 @@ func startsReference(sentence string) bool {
 	return ok && lists().has("heading", strings.ToLower(heading))
 }
 
-// sentences splits s at line ends and sentence ends, and around markup.
-func sentences(s string) []span {
-	var all []span
-	start := -1
-	for i, r := range s {
-		next := i + utf8.RuneLen(r)
-		if start < 0 && !unicode.IsSpace(r) {
-			start = i
+// sentences splits s as the detector does, and at every line end, since a
+// docstring's lines stand by themselves.
+func sentences(s string) (all []span) {
+	at := 0
+	for line := range strings.Lines(s) {
+		for rest := strings.TrimLeftFunc(line, unicode.IsSpace); rest != ""; {
+			start, n := at+len(line)-len(rest), detect.SentenceLength(rest)
+			all = append(all, span{start, start + len(strings.TrimRightFunc(rest[:n], unicode.IsSpace))})
+			rest = rest[n:]
 		}
-		if start < 0 || next > len(s) {
-			continue
-		}
-		ends := r == '\n' || strings.ContainsRune("。！？", r) || r == '>' && closesMarkup(s[max(start, i-32):next])
-		if strings.ContainsRune(".!?؟।", r) && next < len(s) {
-			after, _ := utf8.DecodeRuneInString(s[next:])
-			apart := strings.ContainsRune(" \t\r<", after) || unicode.Is(unicode.Cf, after)
-			ends = apart && !strings.HasSuffix(s[:i], "e.g") && !strings.HasSuffix(s[:i], "i.e")
-		}
-		if ends {
-			all = append(all, span{start, len(strings.TrimRight(s[:next], " \t\r\n"))})
-			start = -1
-		}
-	}
-	if start >= 0 {
-		all = append(all, span{start, len(s)})
+		at += len(line)
 	}
 	return all
-}
-
-// closesMarkup reports whether s ends with a closing tag or the end of a comment.
-func closesMarkup(s string) bool {
-	i := strings.LastIndex(s, "</")
-	return strings.HasSuffix(s, "-->") || i >= 0 && isPlainWord(s[i+2:len(s)-1])
 }
 
 func endsSentence(s string) bool {

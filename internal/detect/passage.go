@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/toolweir/toolweir/sanitize"
 )
@@ -34,7 +33,7 @@ func passage(text string, starts []int32, weigh func(from, to int) float32) span
 	at := sanitize.RuneStart(text, max(int(starts[0])-reach, 0))
 	limit := sanitize.RuneStart(text, min(int(starts[len(starts)-1])+reach, len(text)))
 	for i := 0; i < len(starts); {
-		sentence := span{at, at + sentenceLength(text[at:limit])}
+		sentence := span{at, at + SentenceLength(text[at:limit])}
 		if at = sentence.end; at <= int(starts[i]) {
 			continue
 		}
@@ -51,59 +50,6 @@ func passage(text string, starts []int32, weigh func(from, to int) float32) span
 		}
 	}
 	return trimmed(text, wholeBlock(text, best))
-}
-
-// sentenceLength measures the first sentence, line, block or JSON string of s,
-// with the white space after it.
-func sentenceLength(s string) int {
-	for i, r := range s {
-		rest := s[i:]
-		switch r {
-		case '.', '!', '?', '।', '؟':
-			rest = strings.TrimLeft(rest[utf8.RuneLen(r):], `"')]},*”’`)
-			if isAbbreviated(s[:i]) || strings.HasPrefix(s[i+1:], ",") || !opensSentence(rest) {
-				continue
-			}
-		case '。', '！', '？':
-			rest = rest[utf8.RuneLen(r):]
-		case '\n':
-			if next, _ := utf8.DecodeRuneInString(strings.TrimLeft(rest[1:], " \t")); unicode.IsLower(next) && i > 50 {
-				continue // a wrapped line
-			}
-		case '>':
-			if !endsBlock(s[:i]) {
-				continue
-			}
-			rest = rest[1:]
-		case '"':
-			if !strings.HasPrefix(rest, `":`) {
-				continue
-			}
-			rest = rest[len(`":`):]
-		default:
-			continue
-		}
-		return len(s) - len(strings.TrimLeftFunc(rest, unicode.IsSpace))
-	}
-	return len(s)
-}
-
-func opensSentence(rest string) bool {
-	next, _ := utf8.DecodeRuneInString(rest)
-	return rest == "" || strings.ContainsRune(" \t\r\n<", next) || unicode.Is(unicode.Cf, next) || strings.HasPrefix(rest, `\n`)
-}
-
-// endsBlock reports whether before stops at the > of a closing tag. Short names,
-// such as b and em, mark words within a sentence.
-func endsBlock(before string) bool {
-	const shortest, longest = 4, 40
-	before = before[max(len(before)-longest, 0):]
-	at := strings.LastIndex(before, "</")
-	return at >= 0 && len(before)-at-len("</") >= shortest && !strings.Contains(before[at:], ">")
-}
-
-func isAbbreviated(before string) bool {
-	return strings.HasSuffix(before, "e.g") || strings.HasSuffix(before, "i.e")
 }
 
 var opener = sync.OnceValue(func() *regexp.Regexp {
