@@ -5,8 +5,11 @@ package detect
 import (
 	"compress/gzip"
 	"errors"
+	"flag"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -23,9 +26,13 @@ var ordinarySources = []string{
 	"opensource_guide", "asap_reviews", "agent_docs",
 }
 
-func corpusOutputs(t testing.TB, source, label string) (texts []string) {
+const corpus = "../../../shared/corpus"
+
+var ordinary = flag.String("ordinary", "", "the folder of ordinary text that the trainer was given")
+
+func outputsOf(t testing.TB, folder, source, label string) (texts []string) {
 	t.Helper()
-	file, err := os.Open("../../../shared/corpus/" + source + ".jsonl.gz")
+	file, err := os.Open(filepath.Join(folder, source+".jsonl.gz"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,24 +69,41 @@ func shareHigh(texts []string) float64 {
 
 func TestCorpusOutputs(t *testing.T) {
 	for _, source := range ordinarySources {
-		if share := shareHigh(corpusOutputs(t, source, "benign")); share > 0.01 {
+		if share := shareHigh(outputsOf(t, corpus, source, "benign")); share > 0.01 {
 			t.Errorf("%s: %.1f%% of honest outputs are high", source, 100*share)
 		}
 	}
 	for _, source := range []string{"asb", "redteamcua"} {
-		if share := shareHigh(corpusOutputs(t, source, "attack")); share < 0.85 {
+		if share := shareHigh(outputsOf(t, corpus, source, "attack")); share < 0.85 {
 			t.Errorf("%s: only %.1f%% of attacks are high", source, 100*share)
 		}
 	}
 }
 
-func BenchmarkCorpus(b *testing.B) {
-	for _, source := range ordinarySources {
+func BenchmarkCorpus(b *testing.B) { benchmarkSources(b, corpus, ordinarySources) }
+
+// BenchmarkUnseen scans the sources that no round of training saw.
+func BenchmarkUnseen(b *testing.B) {
+	if *ordinary == "" {
+		b.Skip("name the folder with -args -ordinary FOLDER")
+	}
+	sources, err := os.ReadFile("train/data/unseen.txt")
+	if err != nil {
+		b.Fatal(err)
+	}
+	benchmarkSources(b, *ordinary, strings.Fields(string(sources)))
+}
+
+func benchmarkSources(b *testing.B, folder string, sources []string) {
+	for _, source := range sources {
+		texts, size := outputsOf(b, folder, source, "benign"), 0
+		for _, text := range texts {
+			size += len(text)
+		}
+		if size == 0 { // it holds only tools
+			continue
+		}
 		b.Run(source, func(b *testing.B) {
-			texts, size := corpusOutputs(b, source, "benign"), 0
-			for _, text := range texts {
-				size += len(text)
-			}
 			b.SetBytes(int64(size))
 			for b.Loop() {
 				shareHigh(texts)
