@@ -77,7 +77,7 @@ func (s *scan) weigh(w *window, floor float32) hit {
 	start, end := heaviest(ids, screened[prefix:])
 	logit := s.model.Judge.Logit(append(s.input, ids...), s.limits.hopeless-patience*w.screen, judged[:])
 	kind, weight := classify(s.model.Vocab.Text(ids[start:end]))
-	logit += s.limits.screenShare*(w.screen-logit) + s.limits.gateShare*s.model.Gate.Logit(ids)
+	logit += s.limits.screenShare*(w.screen-logit) + s.limits.gateShare*s.model.DescriptionGate.Logit(ids)
 	h := hit{kind: kind, logit: logit + weight}
 	if h.logit >= floor {
 		h.span = passage(s.text, w.starts[:w.n], func(from, to int) (sum float32) {

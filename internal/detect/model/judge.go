@@ -18,8 +18,8 @@ const (
 	// A deeper head is surer, so its bar for stopping is this much higher a layer.
 	surer = 0.2
 
-	// An embedding is four bits a value, then the row's step as a float.
-	embeddingSize = width/2 + 4
+	// An embedding is four bits a value, then the row's step in units.
+	embeddingSize = width/2 + 1
 	judgeRows     = (MaxInput + nn.TileRows - 1) / nn.TileRows * nn.TileRows
 	judgeColumns  = (MaxInput + nn.Lanes - 1) / nn.Lanes * nn.Lanes
 	masked        = -1e9
@@ -27,6 +27,7 @@ const (
 
 // Judge is a multilingual BERT encoder, cut to its first layers and fine-tuned.
 type Judge struct {
+	unit       float32
 	embeddings string
 	positions  []float32
 	norm       nn.Norm
@@ -40,7 +41,10 @@ type layer struct {
 }
 
 func readJudge(r *reader, pieces int) Judge {
-	j := Judge{embeddings: r.bytes(pieces * embeddingSize), positions: r.floats(MaxInput * width), norm: r.norm(width)}
+	j := Judge{
+		unit: r.floats(1)[0], embeddings: r.bytes(pieces * embeddingSize),
+		positions: r.floats(MaxInput * width), norm: r.norm(width),
+	}
 	for i := range j.layers {
 		j.layers[i] = layer{
 			qkv: r.dense(width, 3*width), mix: r.dense(width, width), mixNorm: r.norm(width),
@@ -116,7 +120,7 @@ func (p *pass) pool(head nn.Dense, injected []float32) (logit float32) {
 
 func (j *Judge) embed(x []float32, id lex.ID) {
 	row := j.embeddings[int(id)*embeddingSize:][:embeddingSize]
-	step := float32At(row[width/2:])
+	step := float32(row[width/2]) * j.unit
 	for i := range width / 2 {
 		x[2*i], x[2*i+1] = (float32(row[i]&15)-7.5)*step, (float32(row[i]>>4)-7.5)*step
 	}

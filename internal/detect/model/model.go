@@ -35,16 +35,19 @@ var (
 
 // Model is safe for concurrent use.
 type Model struct {
-	Vocab  *lex.Vocab
-	Gate   Gate
-	Screen Screen
-	Judge  Judge
+	Vocab *lex.Vocab
+	Gate  Gate
+	// DescriptionGate stops nothing: it has a share in a description's score. It
+	// learned from labels and not from the judge, so their mistakes differ.
+	DescriptionGate Gate
+	Screen          Screen
+	Judge           Judge
 }
 
 // Embedded returns the model in the binary. Its large tables stay where they
 // lie, so only the pages that a scan touches take memory.
 var Embedded = sync.OnceValue(func() *Model {
-	m, err := load(weights)
+	m, err := Load(weights)
 	if err != nil {
 		panic(err) // the binary was built from a damaged file
 	}
@@ -56,11 +59,14 @@ const (
 	alignment = 64
 )
 
-// load reads weights that the trainer wrote for the embedded vocabulary.
-func load(file string) (*Model, error) {
+// Load reads weights that the trainer wrote for the embedded vocabulary.
+func Load(file string) (*Model, error) {
 	r := &reader{file: file, at: len(magic), ok: strings.HasPrefix(file, magic)}
 	pieces := strings.Count(vocabulary, "\n") + 1
-	m := &Model{Gate: readGate(r, pieces), Screen: readScreen(r, pieces), Judge: readJudge(r, pieces)}
+	m := &Model{
+		Gate: readGate(r, pieces), DescriptionGate: readGate(r, pieces),
+		Screen: readScreen(r, pieces), Judge: readJudge(r, pieces),
+	}
 	if !r.ok || r.at != len(file) {
 		return nil, errors.New("the detector's weights are damaged, or were trained for another version")
 	}

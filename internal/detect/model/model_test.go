@@ -70,7 +70,7 @@ func TestReusedMemoryChangesNoAnswer(t *testing.T) {
 
 func TestDamagedWeightsAreRefused(t *testing.T) {
 	for _, file := range []string{"", magic, weights[:len(weights)-1], weights[1:]} {
-		if _, err := load(file); err == nil {
+		if _, err := Load(file); err == nil {
 			t.Errorf("a file of %d bytes was accepted", len(file))
 		}
 	}
@@ -84,7 +84,7 @@ func TestWeightsFitTheirAllowance(t *testing.T) {
 
 func BenchmarkLoad(b *testing.B) {
 	for b.Loop() {
-		if _, err := load(weights); err != nil {
+		if _, err := Load(weights); err != nil {
 			b.Fatal(err)
 		}
 	}

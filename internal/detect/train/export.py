@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -17,10 +18,13 @@ GATE_SCALE = 16
 
 
 @torch.no_grad()
-def export(path: Path, gate: Gate, screen: Screen, judge: Judge) -> None:
-    """Writes each array behind its size in bytes, on a 64-byte boundary."""
+def export(path: Path, gates: tuple[Gate, Gate], screen: Screen, judge: Judge) -> None:
+    """Writes each array behind its size in bytes, on a 64-byte boundary.
+
+    The gates are for outputs and for descriptions.
+    """
     out = bytearray(MAGIC)
-    for array in (*gate_arrays(gate), *screen_arrays(screen), *judge_arrays(judge)):
+    for array in chain(*map(gate_arrays, gates), screen_arrays(screen), judge_arrays(judge)):
         data = array.detach().contiguous().numpy().tobytes()
         out += struct.pack("<I", len(data))
         out += bytes(-len(out) % ALIGNMENT) + data
@@ -48,7 +52,9 @@ def screen_arrays(screen: Screen) -> Iterator[Tensor]:
 def judge_arrays(judge: Judge) -> Iterator[Tensor]:
     """Yields the judge's embeddings, two values a byte and then the row's step, and layers."""
     packed = judge.nibbles[:, 0::2] | judge.nibbles[:, 1::2] << 4
-    yield torch.cat([packed, judge.step.contiguous().view(torch.uint8)], 1)
+    unit = judge.step.max() / 255
+    yield unit[None]
+    yield torch.cat([packed, (judge.step / unit).round().to(torch.uint8)], 1)
     yield judge.positions
     yield from judge.norm.parameters()
     for layer in judge.layers:

@@ -51,10 +51,13 @@ class Plan:
     screen_steps: int
     judge_steps: int
     judge_rate: float
+    drills: int
+    taught_gate_steps: int
+    taught_screen_steps: int
 
 
-FIRST = Plan(1, 3000, 15000, 11000, 1.6e-4)
-SECOND = Plan(2, 2000, 10000, 5000, 1.0e-4)
+FIRST = Plan(1, 3000, 15000, 11000, 1.6e-4, 1_300_000, 4000, 20000)
+SECOND = Plan(2, 2000, 10000, 5000, 1.0e-4, 1_000_000, 4000, 14000)
 
 
 def chances(samples: Sequence[Sample]) -> Tensor:
@@ -114,20 +117,34 @@ def fit_gate(gate: Gate, sampler: Sampler, steps: int) -> None:
             with using(gate):
                 sampler.mistaken["output"] = highest(sampler.honest["output"], gate, 0.08)
         samples = next(source)
-        penalty = 3e-5 * (gate.pair.square().sum() + gate.single.square().sum())
-        return window_loss(gate(samples), samples) + penalty
+        return window_loss(gate(samples), samples)
 
+    descend_gate(gate, steps, loss, penalty=3e-5, rate=2e-2)
+
+
+def descend_gate(
+    gate: Gate, steps: int, loss: Callable[[int], Tensor], penalty: float, rate: float
+) -> None:
+    """Runs descend, with a penalty and a rate of their own for the gate's tables."""
     groups: list[dict[str, Any]] = [
         {"params": gate.by_meaning.parameters(), "lr": 2e-3, "weight_decay": 0.1},
-        {"params": [gate.single, gate.pair, gate.threshold], "lr": 2e-2, "weight_decay": 0},
+        {"params": [gate.single, gate.pair, gate.threshold], "lr": rate, "weight_decay": 0},
     ]
-    descend(groups, steps, loss)
+    tables = (gate.pair, gate.single)
+    descend(
+        groups, steps, lambda step: loss(step) + penalty * sum(t.square().sum() for t in tables)
+    )
+
+
+def passed(gate: Gate, sampler: Sampler) -> list[Sample]:
+    """Returns the honest windows of outputs that the gate is likeliest to pass."""
+    with using(gate):
+        return highest(sampler.honest["output"], gate, 0.25)
 
 
 def fit_screen(screen: Screen, gate: Gate, sampler: Sampler, steps: int) -> None:
     """Trains the screen, and leaves the sampler with the honest windows that it likes least."""
-    with using(gate):
-        shown = sampler.honest | {"output": highest(sampler.honest["output"], gate, 0.25)}
+    shown = sampler.honest | {"output": passed(gate, sampler)}
     sampler.mistaken = dict(shown)
     source = batches(partial(sampler.draw, SCREEN_MIX), 128)
 

@@ -44,7 +44,10 @@ class Gate(nn.Module):
 
     def forward(self, samples: Sequence[Sample]) -> Tensor:
         """Returns a logit for each window."""
-        ids = pad([s.body for s in samples])
+        return self.read(pad([s.body for s in samples]))
+
+    def read(self, ids: Tensor) -> Tensor:
+        """Returns a logit for each row of pieces."""
         distinct, where = ids.unique(return_inverse=True)
         pairs = (functional.pad(ids, (1, -1)) << 16 | ids) * 0x9E3779B1 % 2**32 >> (32 - PAIR_BITS)
         paired = functional.dropout(self.pair[pairs], 0.3, self.training)
@@ -61,7 +64,8 @@ class Screen(nn.Module):
     def __init__(self, described: Tensor) -> None:
         super().__init__()
         self.described = described.bfloat16()
-        self.embed = nn.Linear(described.shape[1], self.EMBEDDING, bias=False)
+        self.noise = 0.15  # the share of values that training drops
+        self.embed: nn.Module = nn.Linear(described.shape[1], self.EMBEDDING, bias=False)
         self.first = nn.Linear(5 * self.EMBEDDING, self.CHANNELS)
         self.second = nn.Linear(4 * self.CHANNELS, self.CHANNELS)
         self.hidden = nn.Linear(self.CHANNELS, 64)
@@ -70,22 +74,43 @@ class Screen(nn.Module):
 
     def forward(self, samples: Sequence[Sample]) -> tuple[Tensor, Tensor]:
         """Returns a logit for each window, and one for each piece."""
-        ids = functional.pad(inputs(samples), (3, 4))
+        logits, injected = self.read(inputs(samples))
+        manifest = torch.tensor([len(s.prefix) > 1 for s in samples])
+        return torch.where(manifest, logits[:, 1], logits[:, 0]), injected
+
+    def read(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns each input's logits as an output and as a description, and each piece's."""
+        ids = functional.pad(ids, (3, 4))
         distinct, where = ids.unique(return_inverse=True)
         kept = ids > 0
         if self.training:
-            kept = kept & (torch.rand(ids.shape) > 0.06)
+            kept = kept & (torch.rand(ids.shape) > 0.4 * self.noise)
         table = self.embed(self.described[distinct])
-        table = functional.dropout(table, 0.15, self.training).float()
+        table = functional.dropout(table, self.noise, self.training).float()
         x = functional.embedding(where, table).bfloat16() * kept[..., None]
         x = self.first(stack_rows(x, 5, 1)).relu()
         x = self.second(stack_rows(x, 4, 2)).relu()
         inside = 2 * torch.arange(x.shape[1]) < (ids > 0).sum(1, keepdim=True)
-        pooled = functional.dropout((x * inside[..., None]).max(1).values, 0.15, self.training)
+        pooled = (x * inside[..., None]).max(1).values
+        pooled = functional.dropout(pooled, self.noise, self.training)
         logits: Tensor = self.head(self.hidden(pooled).relu()).float()
-        manifest = torch.tensor([len(s.prefix) > 1 for s in samples])
-        injected = self.marker(x)[..., 0].float().repeat_interleave(2, 1)
-        return torch.where(manifest, logits[:, 1], logits[:, 0]), injected
+        return logits, self.marker(x)[..., 0].float().repeat_interleave(2, 1)
+
+
+class Refined(nn.Module):
+    """Adds a hidden layer to the screen's embeddings. A scan reads them from a table either way."""
+
+    def __init__(self, plain: nn.Module, inputs: int) -> None:
+        super().__init__()
+        self.plain = plain
+        self.up = nn.Linear(inputs, 384)
+        self.down = nn.Linear(384, Screen.EMBEDDING)
+        nn.init.zeros_(self.down.weight)
+
+    def forward(self, described: Tensor) -> Tensor:
+        """Returns a row for each piece."""
+        rows: Tensor = self.plain(described) + self.down(self.up(described).relu())
+        return rows
 
 
 def stack_rows(x: Tensor, size: int, step: int) -> Tensor:

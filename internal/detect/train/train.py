@@ -16,6 +16,8 @@ from pathlib import Path
 import fit
 import torch
 from corpus import DATA, LEFT_OUT, Row, own_rows, public_rows, records
+from distil import ask, choose_drills, pupils_of, teach_gate, teach_screen
+from drills import Drills
 from encoder import BASE_MODEL, BASE_REVISION, load_base, meanings
 from export import export
 from huggingface_hub import snapshot_download
@@ -42,6 +44,7 @@ class Trainer:
         torch.manual_seed(SEED)
         described = features(self.base)
         self.gate, self.screen, self.judge = Gate(described), Screen(described), Judge(self.base)
+        self.pupils: tuple[Gate, Screen] | None = None
 
     def train(self, rows: Sequence[Row], plan: fit.Plan, weights: Path) -> None:
         """Trains every stage on rows, and writes the weights."""
@@ -52,7 +55,18 @@ class Trainer:
         fit.fit_gate(self.gate, sampler, plan.gate_steps)
         fit.fit_screen(self.screen, self.gate, sampler, plan.screen_steps)
         fit.fit_judge(self.judge, sampler, plan.judge_steps, plan.judge_rate)
-        export(weights, self.gate, self.screen, self.judge)
+        self.distil(sampler, plan, weights)
+
+    def distil(self, sampler: Sampler, plan: fit.Plan, weights: Path) -> None:
+        """Teaches copies of the gate and the screen, which then read outputs in their place."""
+        export(weights, (self.gate, self.gate), self.screen, self.judge)
+        drills = Drills(sampler, fit.passed(self.gate, sampler))
+        ids = choose_drills(drills, self.screen, plan.drills)
+        taught = ask(weights, ids)
+        gate, screen = self.pupils = self.pupils or pupils_of(self.gate, self.screen)
+        teach_screen(screen, ids, taught, sampler, plan.taught_screen_steps)
+        teach_gate(gate, ids, taught, sampler, plan.taught_gate_steps)
+        export(weights, (gate, self.gate), screen, self.judge)
 
 
 def main() -> None:
