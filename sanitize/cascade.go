@@ -8,10 +8,12 @@ import (
 	"sync"
 
 	"github.com/andybalholm/cascadia"
+	"github.com/tdewolff/parse/v2/css"
 	"golang.org/x/net/html"
 )
 
 type rule struct {
+	source       []css.Token // the selector, until it is compiled
 	selector     selector
 	specificity  cascadia.Specificity
 	order        int
@@ -26,15 +28,37 @@ type sheet struct {
 
 func (s *sheet) read(source string) {
 	readCSS(source, func(b block) {
-		for _, selector := range readSelectors(b.selectors) {
+		for selector := range splitTokens(b.selectors, isComma) {
+			var last []css.Token
+			for compound := range compounds(selector) {
+				last = compound
+			}
+			if last == nil {
+				continue
+			}
 			if s.rules == nil {
 				s.rules = map[string][]*rule{}
 			}
-			key := selector[len(selector)-1].key
-			s.rules[key] = append(s.rules[key], &rule{selector, selector.specificity(), s.count, b.declarations})
+			key := keyOf(last)
+			s.rules[key] = append(s.rules[key], &rule{source: selector, order: s.count, declarations: b.declarations})
 			s.count++
 		}
 	})
+}
+
+// rulesFor returns the rules with this key that can be matched. It compiles them
+// on first need, as most of a sheet is for the site's other pages.
+func (s *sheet) rulesFor(key string) []*rule {
+	rules := s.rules[key]
+	if len(rules) > 0 && rules[0].selector == nil {
+		rules = slices.DeleteFunc(rules, func(r *rule) bool {
+			r.selector = readSelector(r.source)
+			r.specificity, r.source = r.selector.specificity(), nil
+			return r.selector == nil
+		})
+		s.rules[key] = rules
+	}
+	return rules
 }
 
 //go:embed defaults.css
@@ -43,6 +67,9 @@ var defaultCSS string
 var defaultSheet = sync.OnceValue(func() *sheet {
 	var s sheet
 	s.read(defaultCSS)
+	for key := range s.rules {
+		s.rulesFor(key) // compiled now, it never changes while pages share it
+	}
 	return &s
 })
 
@@ -106,7 +133,7 @@ func (c *cascade) of(n *html.Node, inherited style) style {
 func (c *cascade) match(s *sheet, n *html.Node) {
 	c.matched = c.matched[:0]
 	for _, key := range c.keys {
-		for _, r := range s.rules[key] {
+		for _, r := range s.rulesFor(key) {
 			if c.exhausted() {
 				return
 			}

@@ -112,7 +112,7 @@ func readDeclaration(tokens []css.Token) (d declaration, ok bool) {
 
 // normalize joins tokens, in lower case, without escapes and with single spaces.
 func normalize(tokens []css.Token) string {
-	var out []byte
+	out := make([]byte, 0, 64)
 	for _, t := range tokens {
 		if t.TokenType == css.WhitespaceToken {
 			out = append(out, ' ')

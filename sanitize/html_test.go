@@ -155,6 +155,13 @@ func TestHTMLThatCannotBeJudgedIsWithheld(t *testing.T) {
 	}
 }
 
+func TestUnmatchableSelectorSparesTheOtherRules(t *testing.T) {
+	text := `<style>p:has(i).a, , .a:has(i){color:red} div > .a{display:none}</style><div><p class=a>SECRET</p><p>Tea</p></div>`
+	if got := Clean(NewRaw(text), Web); got.Text.String() != "Tea" || !hiddenHolds(got, "SECRET") {
+		t.Errorf("got %q, hidden %q", got.Text, got.Hidden)
+	}
+}
+
 func TestLongStripedTableIsKept(t *testing.T) {
 	text := "<style>tr:nth-child(even){background:#eee}</style><table>" + strings.Repeat("<tr><td>a</td><td>b</td></tr>", 3000) + "</table>"
 	if got := Clean(NewRaw(text), Web).Text.String(); got+"\n" != strings.Repeat("| a | b |\n", 3000) {

@@ -27,6 +27,9 @@ func readMarkup(s string) markup {
 	trimmed := strings.TrimSpace(s)
 	m := markup{s: s, document: isDocument(trimmed)}
 	m.bare = m.document || strings.HasPrefix(trimmed, "<") && strings.HasSuffix(trimmed, ">") && !hasParagraphs(trimmed)
+	if m.bare {
+		m.parts = make([]part, 0, min(strings.Count(s, "<"), maxParts+1))
+	}
 
 	var unclosed map[string]bool // raw text elements with no end tag ahead
 	for i, read := index(s, 0, "<"), 0; i < len(s) && !m.tooLarge(); i = index(s, i, "<") {
@@ -47,7 +50,7 @@ func readMarkup(s string) markup {
 			continue
 		}
 		m.add(part{t, i, end})
-		if !t.closing && !t.empty && roleOf(t.name).is(rawText) && !unclosed[t.name] {
+		if !t.closing && !t.empty && t.role.is(rawText) && !unclosed[t.name] {
 			if closer := endTag(s, end, t.name); closer < len(s) {
 				end = closer
 			} else {
@@ -159,14 +162,13 @@ func codeEnd(s string, start int) int {
 func (m *markup) isHTML() bool {
 	xml := m.isXML()
 	for _, p := range m.parts {
-		r := roleOf(p.name)
 		switch {
 		case p.name == "" || m.document:
 			return true
 		case p.closing || !m.isMarkup(p):
 		case p.styled || p.hidden || p.name == "img" || p.name == "script" || p.name == "style":
 			return true
-		case !xml && r.is(standard) && (m.closed[p.name] || p.valued || r.is(standsAlone)):
+		case !xml && p.role.is(standard) && (m.closed[p.name] || p.valued || p.role.is(standsAlone)):
 			return true
 		}
 	}
@@ -208,9 +210,12 @@ func (m *markup) isXML() bool {
 
 // isMarkup reports whether p is a tag or comment, and not text that looks like one.
 func (m *markup) isMarkup(p part) bool {
-	r, closed := roleOf(p.name), m.closed[p.name]
+	if p.name == "" || m.document || p.styled {
+		return true
+	}
+	r, closed := p.role, m.closed[p.name]
 	switch {
-	case p.name == "" || m.document || p.styled || closed && p.hidden:
+	case closed && p.hidden:
 		return true
 	case p.likeArithmetic() || p.capital && !closed && !p.valued && !p.hidden:
 		return false

@@ -43,13 +43,12 @@ func (m *markup) source() string {
 		}
 		m.writeText(&out, m.s[copied:p.start])
 		copied = p.end
-		r := roleOf(p.name)
 		if p.name == "html" || p.name == "body" {
 			if roots++; roots > 2 {
 				continue
 			}
 		}
-		if count++; count >= splitterEvery && (!p.closing || !r.is(rawText)) {
+		if count++; count >= splitterEvery && (!p.closing || !p.role.is(rawText)) {
 			out.WriteString(splitter)
 			count = 0
 		}
@@ -58,7 +57,7 @@ func (m *markup) source() string {
 			name++
 		}
 		out.WriteString(m.s[p.start:name])
-		if r.is(formatting) {
+		if p.role.is(formatting) {
 			out.WriteString(alias)
 		}
 		out.WriteString(strings.ReplaceAll(m.s[name:p.end], "<", "&lt;"))

@@ -46,9 +46,8 @@ func (p *pruner) children(n *html.Node, s style) {
 }
 
 func (p *pruner) element(n *html.Node, inherited style) {
-	r := roleOf(n.Data)
 	s := p.styles.of(n, inherited)
-	if r.is(line|paragraph|void|neverShown) && p.unseen.Len() > 0 {
+	if p.unseen.Len() > 0 && roleOf(n.Data).is(line|paragraph|void|neverShown) {
 		p.unseen.WriteByte('\n')
 	}
 	p.attributes(n)

@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -27,62 +28,93 @@ const (
 	maxSiblings       = 512
 )
 
-// readSelectors returns those of a list's selectors that it can match.
-func readSelectors(tokens []css.Token) (list []selector) {
-	for _, one := range splitTokens(tokens, func(t css.Token) bool { return t.TokenType == css.CommaToken }) {
-		if s, ok := readSelector(one); ok {
-			list = append(list, s)
-		}
-	}
-	return list
-}
-
 // splitTokens cuts tokens before each separator that is outside brackets.
-func splitTokens(tokens []css.Token, separates func(css.Token) bool) (groups [][]css.Token) {
-	var start, depth int
-	for i, t := range tokens {
-		switch t.TokenType {
-		case css.FunctionToken, css.LeftParenthesisToken, css.LeftBracketToken:
-			depth++
-		case css.RightParenthesisToken, css.RightBracketToken:
-			depth--
-		default:
-			if depth == 0 && separates(t) {
-				groups, start = append(groups, tokens[start:i]), i
+func splitTokens(tokens []css.Token, separates func(css.Token) bool) iter.Seq[[]css.Token] {
+	return func(yield func([]css.Token) bool) {
+		var start, depth int
+		for i, t := range tokens {
+			if depth += nesting(t); depth == 0 && separates(t) {
+				if !yield(tokens[start:i]) {
+					return
+				}
+				start = i
 			}
 		}
+		yield(tokens[start:])
 	}
-	return append(groups, tokens[start:])
 }
+
+// nesting is 1 for a token that opens a bracket, and -1 for one that closes it.
+func nesting(t css.Token) int {
+	switch t.TokenType {
+	case css.FunctionToken, css.LeftParenthesisToken, css.LeftBracketToken:
+		return 1
+	case css.RightParenthesisToken, css.RightBracketToken:
+		return -1
+	}
+	return 0
+}
+
+func isComma(t css.Token) bool { return t.TokenType == css.CommaToken }
 
 func isCombinator(t css.Token) bool {
 	return t.TokenType == css.WhitespaceToken || t.TokenType == css.CommaToken ||
 		t.TokenType == css.DelimToken && strings.IndexByte(">+~", t.Data[0]) >= 0
 }
 
-func readSelector(tokens []css.Token) (s selector, ok bool) {
-	if len(tokens) > maxSelectorTokens {
-		return nil, false
-	}
-	combinator := byte(' ')
-	for _, group := range splitTokens(tokens, isCombinator) {
-		if len(group) > 0 && isCombinator(group[0]) {
-			if group[0].TokenType == css.DelimToken {
-				combinator = group[0].Data[0]
+// compounds yields each compound of a selector, and the combinator before it.
+func compounds(tokens []css.Token) iter.Seq2[[]css.Token, byte] {
+	return func(yield func([]css.Token, byte) bool) {
+		combinator := byte(' ')
+		for group := range splitTokens(tokens, isCombinator) {
+			if len(group) > 0 && isCombinator(group[0]) {
+				if group[0].TokenType == css.DelimToken {
+					combinator = group[0].Data[0]
+				}
+				group = group[1:]
 			}
-			group = group[1:]
+			if len(group) == 0 {
+				continue
+			}
+			if !yield(group, combinator) {
+				return
+			}
+			combinator = ' '
 		}
-		if len(group) == 0 {
-			continue
-		}
+	}
+}
+
+// readSelector returns nil for a selector that it cannot match.
+func readSelector(tokens []css.Token) (s selector) {
+	if len(tokens) > maxSelectorTokens {
+		return nil
+	}
+	for group, combinator := range compounds(tokens) {
 		c, ok := readCompound(group)
 		if !ok {
-			return nil, false
+			return nil
 		}
-		c.combinator, combinator = combinator, ' '
+		c.combinator, c.key = combinator, keyOf(group)
 		s = append(s, c)
 	}
-	return s, len(s) > 0
+	return s
+}
+
+// keyOf returns a compound's key.
+func keyOf(tokens []css.Token) (key string) {
+	var depth int
+	for i, t := range tokens {
+		switch depth += nesting(t); {
+		case depth > 0:
+		case t.TokenType == css.HashToken:
+			key = unescapeCSS(string(t.Data))
+		case t.TokenType == css.IdentToken && i > 0 && string(tokens[i-1].Data) == ".":
+			key = unescapeCSS("." + string(t.Data))
+		case t.TokenType == css.IdentToken && i == 0:
+			key = normalize(tokens[:1])
+		}
+	}
+	return key
 }
 
 // readCompound refuses what would search the tree from inside a compound.
@@ -107,12 +139,6 @@ func readCompound(tokens []css.Token) (c compound, ok bool) {
 			text, closers, formula = closers[len(closers)-1], closers[:len(closers)-1], false
 		case len(closers) > 0 && !formula && isChain(tokens[i-1], t):
 			return c, false
-		case len(closers) == 0 && t.TokenType == css.HashToken:
-			c.key = unescapeCSS(text)
-		case len(closers) == 0 && t.TokenType == css.IdentToken && i > 0 && string(tokens[i-1].Data) == ".":
-			c.key = "." + unescapeCSS(text)
-		case i == 0 && t.TokenType == css.IdentToken:
-			c.key = normalize(tokens[:1])
 		}
 		source.WriteString(text)
 	}

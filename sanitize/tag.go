@@ -5,6 +5,7 @@ import "strings"
 // A tag is something that may be an HTML tag, with the evidence for and against.
 type tag struct {
 	name    string // in lower case
+	role    role
 	closing bool
 	empty   bool // it ends in />
 	capital bool // its name is spelt like a type: <Object>
@@ -33,6 +34,7 @@ func readTag(s string, start int) (t tag, end int, ok bool) {
 		return t, end, false
 	}
 	t.name = strings.ToLower(s[i:end])
+	t.role = roleOf(t.name)
 	t.capital = s[i] <= 'Z' && s[end-1] >= 'a'
 
 	for end < len(s) {
