@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -80,7 +81,13 @@ func scanContent(cmd *cobra.Command, name string, r io.Reader, failOn rules.Seve
 	return errFindings
 }
 
+// ballastBytes of heap, never touched, space out the collections that a stream of
+// rows sets off. The cost in memory is fixed, where a higher GOGC would multiply
+// what the largest row needs.
+const ballastBytes = 16 << 20
+
 func scanRows(cmd *cobra.Command, name string, r io.Reader, failOn rules.Severity) error {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	tally, err := scan.Lines(cmd.Context(), r, cmd.OutOrStdout(), func(err error) {
 		cmd.PrintErrln(sanitize.Visible(fmt.Sprintf("toolweir: %s: %v", name, err)))
 	})
