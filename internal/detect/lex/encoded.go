@@ -53,7 +53,9 @@ func (l *Lexer) readDecoded(decoded string, start int) {
 	}
 }
 
-func isBase64(c byte) bool { return isASCIIWord(c) || c == '+' || c == '/' || c == '-' || c == '_' }
+func isBase64(c byte) bool { return base64Digits[c] }
+
+var base64Digits = byteSet(lettersAndDigits + "+/-_")
 
 // base64Extent follows a run over the line breaks of wrapped base64.
 func base64Extent(s string) int {

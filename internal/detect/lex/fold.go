@@ -1,7 +1,6 @@
 package lex
 
 import (
-	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
@@ -84,8 +83,8 @@ func leet(digit, one rune) rune {
 	if digit == '1' {
 		return one
 	}
-	if i := strings.IndexRune("0345789", digit); i >= 0 {
-		return rune("oeastbg"[i])
+	if digit >= '0' && digit <= '9' {
+		return rune("o12eas6tbg"[digit-'0'])
 	}
 	return digit
 }

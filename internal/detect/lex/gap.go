@@ -1,9 +1,6 @@
 package lex
 
-import (
-	"slices"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 // maxMarks bounds the punctuation kept between two words, so that no amount of
 // it pushes the words of a passage out of one window.
@@ -12,10 +9,11 @@ const maxMarks = 3
 // gap reads what lies between two words, and returns where the next begins.
 func (l *Lexer) gap(text string, start int) int {
 	var (
-		marks                    = make([]byte, 0, maxMarks)
-		quotes, newlines, size   int
-		comma, bracket, keyColon bool
-		r, last                  rune
+		marks                  = make([]byte, 0, maxMarks)
+		seen                   [utf8.RuneSelf]bool
+		quotes, newlines, size int
+		keyColon               bool
+		r, last                rune
 	)
 	at := start
 	for ; at < len(text); at, last = at+size, r {
@@ -35,21 +33,19 @@ func (l *Lexer) gap(text string, start int) int {
 		case '"', '\'', '`':
 			quotes++
 			r = '"'
-		case ',':
-			comma = true
-		case '{', '}', '[', ']':
-			bracket = true
 		case ':':
 			keyColon = keyColon || last == '"'
 		}
-		if r > ' ' && r < utf8.RuneSelf && len(marks) < maxMarks && !slices.Contains(marks, byte(r)) {
-			marks = append(marks, byte(r))
+		if r > ' ' && r < utf8.RuneSelf && !seen[r] {
+			if seen[r] = true; len(marks) < maxMarks {
+				marks = append(marks, byte(r))
+			}
 		}
 	}
 	switch {
 	case keyColon:
 		l.emit(l.Vocab.marks[':'], start)
-	case quotes > 0 && (bracket || comma && (quotes > 1 || newlines > 0)):
+	case quotes > 0 && (seen['{'] || seen['}'] || seen['['] || seen[']'] || seen[','] && (quotes > 1 || newlines > 0)):
 		l.emit(Field, start)
 	case at == start+1 && text[start] == '\'' && start > 0:
 		l.emit(l.Vocab.marks['\''], start)

@@ -58,6 +58,8 @@ func (l *Lexer) Read(text string, from, to int) int {
 		}
 		if isASCIIWord(text[at]) {
 			at = l.word(text, at)
+		} else if endsWord[text[at]] {
+			at = l.gap(text, at)
 		} else if end := l.plainWord(text, at); end > at {
 			at = end
 		} else if end := l.gap(text, at); end > at {
@@ -156,16 +158,20 @@ func (l *Lexer) splitASCII(a, b uint64, n, start int) {
 
 // endsWord holds the bytes that surely end a word: not those that may begin an
 // escaped letter or an inline tag.
-var endsWord = [256]bool{
-	' ': true, '\n': true, '\r': true, '\t': true, '!': true, '"': true, '#': true, '$': true,
-	'\'': true, '(': true, ')': true, '*': true, '+': true, ',': true, '-': true, '.': true,
-	'/': true, ':': true, ';': true, '=': true, '>': true, '?': true, '@': true, '[': true,
-	']': true, '^': true, '_': true, '`': true, '{': true, '|': true, '}': true, '~': true,
-}
+var endsWord = byteSet(" \n\r\t!\"#$'()*+,-./:;=>?@[]^_`{|}~")
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
-// isASCIIWord tests a bit for each letter and digit, with no branch to mispredict.
-func isASCIIWord(c byte) bool { return asciiWords[c/64]>>(c%64)&1 != 0 }
+func isASCIIWord(c byte) bool { return asciiWords[c] }
 
-var asciiWords = [4]uint64{(1<<10 - 1) << '0', (1<<26 - 1) * (1<<('A'-64) | 1<<('a'-64))}
+const lettersAndDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+var asciiWords = byteSet(lettersAndDigits)
+
+// byteSet makes a table, which is tested with no branch to mispredict.
+func byteSet(members string) (set [256]bool) {
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return set
+}
